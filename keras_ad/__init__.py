@@ -1,0 +1,1 @@
+"""Alzheimer's MRI papers, reproduced on Keras."""

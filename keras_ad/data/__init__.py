@@ -1,0 +1,1 @@
+"""From chosen people to batches: splits, features, crops."""

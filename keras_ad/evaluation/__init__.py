@@ -1,0 +1,1 @@
+"""Metrics, intervals and the baselines that a result must beat."""

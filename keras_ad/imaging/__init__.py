@@ -1,0 +1,1 @@
+"""From one scan to an aligned brain, its regions and its volumes."""

@@ -1,0 +1,1 @@
+"""Every setting with its default. Nothing here imports Keras."""

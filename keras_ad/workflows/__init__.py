@@ -1,0 +1,1 @@
+"""Each command as a function that chains the steps below it."""
