@@ -1,0 +1,181 @@
+"""Every scan's regions, cut once into one array on disk."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+
+from keras_ad.data.layout import Layout, aligned_layout, atlas_layout
+from keras_ad.errors import InputError
+from keras_ad.files import atomic, fingerprint, read_json, write_json
+from keras_ad.imaging.boxes import Grid, crop_affine, resample
+from keras_ad.imaging.scans import load_scan, scan_hash, unit_intensities
+from keras_ad.jobs import Failure, default_jobs
+from keras_ad.progress import Progress
+from keras_ad.settings.regions import Regions
+
+Result = TypeVar("Result")
+
+# Raise this when the same images and settings would give other crops.
+CACHE_VERSION = 1
+GIB_PER_JOB = 0.3
+SCANS_THAT_CHOOSE_THE_GRID = 9
+# Scaled integers come back a little outside [0, 1].
+INTENSITY_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Crops:
+    path: Path
+    """A .npy file of shape (rows, regions, *layout.shape): float16 in [0, 1]."""
+    layout: Layout
+    failures: dict[int, str]
+    """Why the row at this position has no crops. It holds zeros."""
+    hashes: list[str | None]
+    """Of each row's voxels, however its file stores them. None for a failure."""
+
+
+def cut_crops(rows: pd.DataFrame, settings: Regions, cache: Path, jobs: int | None = None) -> Crops:
+    """Cut the regions of each row's image, unless the folder `cache` already has them."""
+    space, images = _common_space(rows), _images(rows)
+    jobs = jobs or default_jobs(GIB_PER_JOB)
+    path = cache / f"crops-{_cache_key(images, space, settings, jobs)}.npy"
+    if not (path.is_file() and path.with_suffix(".json").is_file()):
+        if space == "mni":
+            layout = atlas_layout(settings)
+        else:
+            layout = aligned_layout(settings, _commonest_grid(images))
+        _write(path, images, layout, jobs)
+    return _read(path)
+
+
+def cut_scan(scan: nib.Nifti1Image, layout: Layout) -> np.ndarray:
+    """One scan's crops, of shape (regions, *layout.shape): float16 in [0, 1]."""
+    if layout.source != "atlas" and not Grid.of(scan).matches(layout.grid):
+        raise InputError(
+            f"The image has {Grid.of(scan)}, but the others have {layout.grid}. "
+            "Resample it to their grid."
+        )
+    scan = _in_unit_range(scan)
+    crops = []
+    for name in layout.names:
+        affine = crop_affine(layout.grid, layout.boxes[name], layout.shape)
+        crops.append(resample(scan, affine, layout.shape))
+        if layout.source == "atlas" and np.isnan(crops[-1]).mean() > 0.5:
+            raise InputError(
+                f"By its header, the image does not reach {name} in MNI space. "
+                "Set its space to native and run `keras-ad preprocess`."
+            )
+    return np.nan_to_num(crops).clip(0, 1).astype(np.float16)
+
+
+def _in_unit_range(scan: nib.Nifti1Image) -> nib.Nifti1Image:
+    voxels = np.asarray(scan.dataobj)
+    if voxels.min() >= -INTENSITY_TOLERANCE and voxels.max() <= 1 + INTENSITY_TOLERANCE:
+        return scan
+    return nib.Nifti1Image(unit_intensities(voxels), scan.affine)
+
+
+def _common_space(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        raise InputError("No scan is left to cut regions from. Add rows to the manifest.")
+    first_subjects = rows.groupby("space", observed=True)["subject"].first()
+    if "native" in first_subjects:
+        raise InputError(
+            f"The scan of {first_subjects['native']} is in native space, where the regions cannot "
+            "be found. Run `keras-ad preprocess` on the manifest and train on the one that it "
+            "writes; or, if the volumes already share a grid, set the space column to aligned."
+        )
+    if len(first_subjects) > 1:
+        spaces = " and ".join(f"{space} ({subject})" for space, subject in first_subjects.items())
+        raise InputError(f"The manifest's space column mixes {spaces}. Use one space in a run.")
+    return str(first_subjects.index[0])
+
+
+def _images(rows: pd.DataFrame) -> list[Path]:
+    without = rows.loc[rows["image"].isna(), "subject"]
+    if len(without):
+        raise InputError(*(f"{who} has no image. Fill in the image column." for who in without))
+    return [Path(image) for image in rows["image"]]
+
+
+def _cache_key(images: Sequence[Path], space: str, settings: Regions, jobs: int) -> str:
+    contents = list(_each(scan_hash, images, jobs))
+    labels = scan_hash(settings.label_image) if settings.label_image else None
+    # The paths count too, because the recorded failures name them.
+    return fingerprint(CACHE_VERSION, space, settings.model_dump(), labels, images, contents)
+
+
+def _commonest_grid(images: Sequence[Path]) -> Grid:
+    """Ask several scans, so that one odd file at the top does not put all the rest off the grid."""
+    grids, problems = [], []
+    for image in images:
+        try:
+            grids.append(Grid.of(load_scan(image)))
+        except InputError as error:
+            problems.append(str(error))
+        if len(grids) == SCANS_THAT_CHOOSE_THE_GRID:
+            break
+    if not grids:
+        raise InputError(*problems)
+    return max(grids, key=lambda grid: sum(map(grid.matches, grids)))
+
+
+def _write(path: Path, images: Sequence[Path], layout: Layout, jobs: int) -> None:
+    blank = np.zeros((len(layout.names), *layout.shape), np.float16)
+    header = np.lib.format.header_data_from_array_1_0(blank)
+    failures: dict[int, str] = {}
+    hashes: list[str | None] = []
+    with (
+        atomic(path) as draft,
+        draft.open("wb") as file,
+        Progress("Cutting regions", len(images), "scans") as progress,
+    ):
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (len(images), *blank.shape)})
+        for row, outcome in enumerate(_each(lambda image: _cut_file(image, layout), images, jobs)):
+            if isinstance(outcome, Failure):
+                failures[row] = outcome.reason
+            crops, voxel_hash = (blank, None) if isinstance(outcome, Failure) else outcome
+            file.write(crops.tobytes())
+            hashes.append(voxel_hash)
+            progress.advance()
+        if len(failures) == len(images):
+            raise InputError(*failures.values())
+    record = {"layout": layout.model_dump(mode="json"), "failures": failures, "hashes": hashes}
+    write_json(path.with_suffix(".json"), record)
+
+
+def _read(path: Path) -> Crops:
+    record = read_json(path.with_suffix(".json"))
+    failures = {int(row): reason for row, reason in record["failures"].items()}
+    return Crops(path, Layout.model_validate(record["layout"]), failures, record["hashes"])
+
+
+def _cut_file(image: Path, layout: Layout) -> tuple[np.ndarray, str]:
+    scan = load_scan(image)
+    try:
+        crops = cut_scan(scan, layout)
+    except InputError as error:
+        raise InputError(f"{image}: {error}") from error
+    return crops, hashlib.sha256(np.asarray(scan.dataobj).ravel(order="F").data).hexdigest()
+
+
+def _each(
+    function: Callable[[Path], Result], images: Sequence[Path], jobs: int
+) -> Iterator[Result | Failure]:
+    """In order. Threads are enough, because zlib, hashlib and SciPy release the GIL."""
+
+    def attempt(image: Path) -> Result | Failure:
+        try:
+            return function(image)
+        except InputError as error:
+            return Failure(str(error))
+
+    with ThreadPoolExecutor(jobs) as threads:
+        yield from threads.map(attempt, images)
