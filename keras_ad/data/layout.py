@@ -21,7 +21,7 @@ Source = Literal["atlas", "boxes", "labels", "equal"]
 MOST_UNNAMED_LABELS = 12
 
 NOTES = {
-    "atlas": "The regions were placed by Algorithm 1, from a majority vote of atlases in MNI space.",
+    "atlas": "The regions were placed by Algorithm 1, from a vote of atlases in MNI space.",
     "boxes": "The regions are the boxes given in regions.boxes, not the paper's atlas regions.",
     "labels": "The regions were placed by Algorithm 1 from regions.label_image, not from atlases.",
     "equal": (
@@ -143,7 +143,7 @@ def _equal_boxes(grid: Grid) -> dict[str, Box]:
     if (parts > grid.shape).any():
         raise InputError(f"The scans have {grid}, too few for six boxes. Give 3D volumes.")
     first, second, third = (
-        pairwise(round(size * cut / count) for cut in range(count + 1))
+        pairwise([round(size * cut / count) for cut in range(count + 1)])
         for size, count in zip(grid.shape, parts.tolist(), strict=True)
     )
     return dict(zip(EQUAL_BOXES, product(first, second, third), strict=True))
