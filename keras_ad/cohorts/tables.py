@@ -1,0 +1,165 @@
+"""Tables as people save them, in; CSV that is safe to open in a spreadsheet, out."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from keras_ad.cohorts.cells import Kind
+from keras_ad.cohorts.numbers import NUMBER, with_plain_numbers
+from keras_ad.errors import InputError
+from keras_ad.files import atomic
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+MOST_ROWS_ABOVE_HEADER = 30
+BLANKS = frozenset({"", "n/a", "na", "nan", "null", "#n/a"})
+# These may be meant literally in free text, but not in a column of numbers or codes.
+UNKNOWNS = frozenset({"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "none", "unknown"})
+# A spreadsheet runs such a cell unless an apostrophe leads it. Text that already has the
+# apostrophe gets one more, so that the reader can always take one off.
+FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+Record = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells. The index says where each row is ("FILE, row 7"), for use in messages."""
+
+    cells: pd.DataFrame
+    headings: Mapping[str, str]  # From a column's name to the file's own spelling of it.
+
+    def parse(self, kinds: Mapping[str, Kind]) -> tuple[pd.DataFrame, list[str]]:
+        """The rows with values in place of text, and a problem for each impossible cell."""
+        rows, problems = self.cells.copy(), []
+        for name in filter(kinds.__contains__, rows.columns):
+            text = self.cells[name]
+            rows[name] = kinds[name].parse(text)
+            impossible = rows[name].isna() & text.notna() & ~text.str.lower().isin(UNKNOWNS)
+            problems += [
+                f"{place}, column {self.headings[name]}: cannot be {cell!r}. "
+                f"Write {kinds[name].expected}, or leave the cell empty."
+                for place, cell in text[impossible].items()
+            ]
+        return rows, problems
+
+    def values(self, kinds: Mapping[str, Kind]) -> pd.DataFrame:
+        rows, problems = self.parse(kinds)
+        if problems:
+            raise InputError(*problems)
+        return rows
+
+
+def read_table(path: Path, *required: str) -> Table | None:
+    """The table under the first row that has the `required` columns, or None if no row does.
+
+    Columns are named in lower case, with underscores for spaces and hyphens.
+    """
+    found = read_records(path, *required)
+    return found and as_table(*found)
+
+
+def read_records(path: Path, *required: str) -> tuple[dict[str, Record], dict[str, str]] | None:
+    """Records by place, and headings by name: cheap enough to call on thousands of files."""
+    try:
+        for lines in _sheets(path) if path.suffix.lower() in WORKBOOKS else _splittings(path):
+            numbered = enumerate(lines, start=1)
+            for _, header in islice(numbered, MOST_ROWS_ABOVE_HEADER + 1):
+                if set(required) <= set(map(_name, header)):
+                    headings = {_name(cell): _unguarded(cell) for cell in header if _name(cell)}
+                    return _records(path, header, numbered), headings
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
+    except (CalamineError, csv.Error) as error:
+        raise InputError(f"{path}: not a whole table ({error}). Save it again.") from error
+    return None
+
+
+def as_table(records: Mapping[str, Record], headings: Mapping[str, str]) -> Table:
+    cells = pd.DataFrame(
+        list(records.values()), index=list(records), columns=list(headings), dtype="str"
+    )
+    return Table(with_plain_numbers(cells), headings)
+
+
+def write_table(rows: pd.DataFrame, path: Path) -> None:
+    """Write a CSV, whole or not at all, in which no text can act as a formula."""
+    guarded = rows.copy()
+    for name in rows.select_dtypes(exclude=["number", "bool"]):
+        guarded[name] = rows[name].map(_guarded)
+    with atomic(path) as draft:
+        guarded.rename(columns=_guarded).to_csv(
+            draft,
+            index=False,
+            lineterminator="\n",
+            float_format=lambda number: str(number).removesuffix(".0"),
+        )
+
+
+def _sheets(path: Path) -> Iterator[Iterable[list[str]]]:
+    with CalamineWorkbook.from_path(path) as workbook:
+        for name in workbook.sheet_names:
+            lines = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            yield ([_as_text(cell) for cell in line] for line in lines)
+
+
+def _as_text(cell: object) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def _splittings(path: Path) -> Iterator[Iterable[list[str]]]:
+    """The file split at each separator in turn: only the right one brings out the header."""
+    text = str(charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best() or "")
+    for separator in SEPARATORS:
+        yield csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
+
+
+def _records(
+    path: Path, header: Sequence[str], lines: Iterable[tuple[int, list[str]]]
+) -> dict[str, Record]:
+    names = [_name(cell) for cell in header]
+    problems = [
+        f"{path}: {count} columns are called {name}. Rename or remove all but one."
+        for name, count in Counter(filter(None, names)).items()
+        if count > 1
+    ]
+    width = max(position for position, name in enumerate(names, start=1) if name)
+    records = {}
+    for number, line in lines:
+        cells = [None if text.lower() in BLANKS else text for text in map(_unguarded, line)]
+        if any(cells[width:]):
+            problems.append(
+                f"{path}, row {number}: more cells than the header has columns. "
+                "Name every column, and put quotes around a value that contains the separator."
+            )
+        elif any(cells) and line != header:
+            records[f"{path}, row {number}"] = dict(zip(names, cells, strict=False))
+    if problems:
+        raise InputError(*problems)
+    return records
+
+
+def _name(heading: str) -> str:
+    return re.sub(r"[\s_-]+", "_", _unguarded(heading).lower())
+
+
+def _guarded(cell: object) -> object:
+    runs = isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
+
+
+def _unguarded(cell: str) -> str:
+    text = cell.strip()
+    return text[1:].strip() if text.startswith("'") and FORMULA.match(text) else text
