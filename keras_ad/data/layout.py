@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from keras_ad.errors import InputError
 from keras_ad.imaging.boxes import Grid
@@ -46,8 +46,10 @@ class Layout(BaseModel):
     coverage: dict[str, float] = {}
     """The share of each region that its box holds, where the region itself is known."""
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def note(self) -> str:
+        """How the regions were found, for a report."""
         return NOTES[self.source]
 
 
