@@ -6,7 +6,7 @@ import pandas as pd
 
 from keras_ad.cohorts.identity import in_oasis1, natural_order, one_spelling
 from keras_ad.cohorts.labels import label_rule, label_scans
-from keras_ad.cohorts.manifest import exclusions
+from keras_ad.cohorts.manifest import exclusions, no_exclusions
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint
 from keras_ad.settings.people import People
@@ -59,7 +59,9 @@ def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image:
 
 
 def other_visits(rows: pd.DataFrame, people: People) -> pd.DataFrame:
-    """The exclusions that leave everyone one scan: their latest, if possible with a rating."""
+    """Unless all visits are wanted, each person's scans but the latest, if possible a rated one."""
+    if people.visits == "all":
+        return no_exclusions()
     reasons = _superseded(_facts(rows, people), prefer=("rated", "has_image"))
     return exclusions(rows, reasons).dropna(subset="reason")
 

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -60,13 +61,19 @@ class Table:
         return rows
 
 
+def is_table(path: Path) -> bool:
+    """By its name, without hidden files and the locks that Excel leaves beside open ones."""
+    endings = (".csv", ".tsv", *WORKBOOKS)
+    return path.suffix.lower() in endings and not path.name.startswith((".", "~$"))
+
+
 def read_table(path: Path, *required: str) -> Table | None:
     """The table under the first row that has the `required` columns, or None if no row does.
 
     Columns are named in lower case, with underscores for spaces and hyphens.
     """
     found = read_records(path, *required)
-    return found and as_table(*found)
+    return as_table(*found) if found else None
 
 
 def read_records(path: Path, *required: str) -> tuple[dict[str, Record], dict[str, str]] | None:
@@ -74,14 +81,17 @@ def read_records(path: Path, *required: str) -> tuple[dict[str, Record], dict[st
     try:
         for lines in _sheets(path) if path.suffix.lower() in WORKBOOKS else _splittings(path):
             numbered = enumerate(lines, start=1)
-            for _, header in islice(numbered, MOST_ROWS_ABOVE_HEADER + 1):
-                if set(required) <= set(map(_name, header)):
-                    headings = {_name(cell): _unguarded(cell) for cell in header if _name(cell)}
-                    return _records(path, header, numbered), headings
+            if header := _skip_to_header(numbered, set(required)):
+                headings = {_name(cell): _unguarded(cell) for cell in header if _name(cell)}
+                return _records(path, header, numbered), headings
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
-    except (CalamineError, csv.Error) as error:
-        raise InputError(f"{path}: not a whole table ({error}). Save it again.") from error
+    except CalamineError as error:
+        raise InputError(f"{path}: not a whole workbook ({error}). Save it again.") from error
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: a quotation mark is out of place ({error}). Close or remove it."
+        ) from error
     return None
 
 
@@ -109,7 +119,8 @@ def write_table(rows: pd.DataFrame, path: Path) -> None:
 def _sheets(path: Path) -> Iterator[Iterable[list[str]]]:
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            lines = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            lines = sheet.to_python(skip_empty_area=False)
             yield ([_as_text(cell) for cell in line] for line in lines)
 
 
@@ -122,8 +133,16 @@ def _splittings(path: Path) -> Iterator[Iterable[list[str]]]:
     text = str(charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best() or "")
     for separator in SEPARATORS:
         yield csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
         )
+
+
+def _skip_to_header(lines: Iterator[tuple[int, list[str]]], required: set[str]) -> list[str] | None:
+    with suppress(csv.Error):  # Quotes look misplaced under the wrong separator.
+        for _, line in islice(lines, MOST_ROWS_ABOVE_HEADER + 1):
+            if required <= set(map(_name, line)):
+                return line
+    return None
 
 
 def _records(

@@ -18,18 +18,23 @@ CLASS_OF_DIAGNOSIS: dict[Task, dict[str, str]] = {
 
 class People(Section):
     task: Task = Field(
-        "ad-vs-cn", description="CDR 0 against 1 and above; 0 against 0.5 and above; or all three"
+        default="ad-vs-cn",
+        description="CDR 0 against 1 and above; 0 against 0.5 and above; or all three",
     )
     label_from: Literal["auto", "cdr", "diagnosis"] = Field(
-        "auto", description="auto: CDR, or the diagnosis in a cohort that has no CDR"
+        default="auto", description="auto: CDR, or the diagnosis in a cohort that has no CDR"
     )
-    visits: Literal["latest", "all"] = Field("latest", description="Which scans of a person to use")
-    balance: bool = Field(False, description="Draw each cohort's classes down to its smallest")
+    visits: Literal["latest", "all"] = Field(
+        default="latest", description="Which scans of a person to use"
+    )
+    balance: bool = Field(
+        default=False, description="Draw each cohort's classes down to its smallest"
+    )
     per_class: int | None = Field(
-        None, ge=1, description="Draw this many people for each class of each cohort"
+        default=None, ge=1, description="Draw this many people for each class of each cohort"
     )
     oasis1_min_age: float = Field(
-        60, ge=0, description="OASIS-1's young controls would let age predict the label"
+        default=60, ge=0, description="OASIS-1's young controls would let age predict the label"
     )
 
     @property
