@@ -11,6 +11,8 @@ from keras_ad.settings.regions import Box
 
 # Headers hold float32, and each converter rounds in its own way.
 GRID_TOLERANCE_MM = 0.01
+# The blur that one voxel stands for. Less lets fine stripes through a modest resizing.
+VOXEL_SIGMA = 0.55
 BLUR_REACH_SIGMAS = 3
 
 
@@ -66,8 +68,8 @@ def resample(image: nib.Nifti1Image, affine: np.ndarray, shape: tuple[int, ...])
     points = nib.affines.apply_affine(to_image, np.indices(shape).reshape(3, -1).T)
     inside = ((points >= -0.5) & (points <= np.array(image.shape) - 0.5)).all(axis=1)
     steps = np.linalg.norm(to_image[:3, :3], axis=1)
-    # A voxel stands for a blur of half its width, and blurs add up in squares.
-    sigmas = np.sqrt(np.maximum(steps**2 - 1, 0)) / 2
+    # Add only the blur that the image's own voxels lack. Blurs add up in squares.
+    sigmas = VOXEL_SIGMA * np.sqrt(np.maximum(steps**2 - 1, 0))
     values = np.full(len(points), np.nan, np.float32)
     if inside.any():
         values[inside] = _blurred_at(np.asarray(image.dataobj), points[inside], sigmas)

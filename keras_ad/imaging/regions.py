@@ -27,7 +27,7 @@ def region_mask(name: str) -> np.ndarray:
 
 def majority(masks: Sequence[np.ndarray]) -> np.ndarray:
     """The voxels inside at least half of the masks."""
-    return 2 * np.sum(masks, axis=0, dtype=np.uint8) >= len(masks)
+    return np.asarray(2 * np.sum(masks, axis=0, dtype=np.uint8) >= len(masks))
 
 
 def select_instance(mask: np.ndarray, tau: int) -> Instance | None:
