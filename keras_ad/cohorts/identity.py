@@ -9,7 +9,7 @@ _OASIS_ID = re.compile(r"^(?:sub-)?oas(?:is)?([12])[_-]?(\d{4})(?:[_-]?mr\d)?$")
 
 
 def folded(ids: pd.Series) -> pd.Series:
-    return ids.str.casefold().str.replace(r"\s+", "", regex=True)
+    return ids.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
 
 
 def person_key(subjects: pd.Series) -> pd.Series:
@@ -17,11 +17,12 @@ def person_key(subjects: pd.Series) -> pd.Series:
     return folded(subjects).str.replace(_OASIS_ID, r"oas\1_\2", regex=True)
 
 
-def one_spelling(subjects: pd.Series) -> pd.Series:
-    """Each person's ID as the first of its spellings in alphabetical order."""
-    ordered = subjects.str.strip().sort_values().drop_duplicates()
-    first = ordered.set_axis(person_key(ordered))
-    return person_key(subjects).map(first[~first.index.duplicated()]).astype("str")
+def with_one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each person and each cohort under one name."""
+    return rows.assign(
+        subject=_commonest(rows["subject"], person_key(rows["subject"])),
+        cohort=_commonest(rows["cohort"], folded(rows["cohort"])),
+    )
 
 
 def in_oasis1(rows: pd.DataFrame) -> pd.Series:
@@ -32,3 +33,11 @@ def in_oasis1(rows: pd.DataFrame) -> pd.Series:
 def natural_order(names: pd.Series) -> pd.Series:
     """Text that sorts ses-2 before ses-10."""
     return folded(names).str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True)
+
+
+def _commonest(names: pd.Series, keys: pd.Series) -> pd.Series:
+    """For each key its commonest name; of equally common ones, the first in the alphabet."""
+    pairs = pd.DataFrame({"key": keys.to_numpy(), "name": names.str.strip().to_numpy()})
+    counts = pairs.value_counts().reset_index()
+    best = counts.sort_values(["count", "name"], ascending=[False, True]).drop_duplicates("key")
+    return keys.map(best.set_index("key")["name"]).astype("str")

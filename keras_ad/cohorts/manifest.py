@@ -7,7 +7,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, DEFAULTS, KINDS, PATHS, VOLUMES
 from keras_ad.cohorts.duplicates import duplicate_problems
-from keras_ad.cohorts.identity import folded, one_spelling, person_key
+from keras_ad.cohorts.identity import folded, person_key, with_one_spelling
 from keras_ad.cohorts.tables import Table, read_table, write_table
 from keras_ad.errors import InputError
 
@@ -35,14 +35,16 @@ def parse_manifest(table: Table, path: Path) -> tuple[pd.DataFrame, list[str]]:
     """The rows, indexed by their place in the file, and all that is wrong with them."""
     if table.cells.empty:
         raise InputError(f"{path}: no rows under the header. Add one row for each scan.")
+    table = table.named(COLUMNS)
     rows, problems = _without_failed_volumes(table).parse(KINDS)
+    has_id = rows["subject"].str.contains(r"\w")
     problems += [
-        f"{place}, column subject: empty. Write the person's ID, or remove the row."
-        for place in rows.index[rows["subject"].isna()]
+        f"{place}, column subject: no ID. Write the person's ID, or remove the row."
+        for place in rows.index[~has_id]
     ]
-    rows = with_defaults(rows.dropna(subset="subject"))
+    rows = with_defaults(rows[has_id])
     rows["scan"] = _scan_names(rows)
-    rows["subject"] = one_spelling(rows["subject"])
+    rows = with_one_spelling(rows)
     folder = path.parent.resolve()
     for name in rows.columns.intersection(PATHS):
         rows[name] = rows[name].map(lambda text: _absolute(text, folder), na_action="ignore")

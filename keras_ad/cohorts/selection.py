@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from keras_ad.cohorts.identity import in_oasis1, natural_order, one_spelling
+from keras_ad.cohorts.identity import in_oasis1, natural_order, with_one_spelling
 from keras_ad.cohorts.labels import label_rule, label_scans
 from keras_ad.cohorts.manifest import exclusions, no_exclusions
 from keras_ad.errors import InputError
@@ -28,8 +28,7 @@ def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image:
 
     The order of the rows does not matter, and choosing among the chosen changes nothing.
     """
-    rows = rows.assign(subject=one_spelling(rows["subject"]))
-    rows = rows.sort_values(["subject", "scan"], ignore_index=True)
+    rows = with_one_spelling(rows).sort_values(["subject", "scan"], ignore_index=True)
     scans = _facts(rows, people)
 
     unusable = _unrated(scans, people).fillna(_too_young(scans, people.oasis1_min_age))

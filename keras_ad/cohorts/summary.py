@@ -2,13 +2,18 @@
 
 import pandas as pd
 
+from keras_ad.cohorts.columns import COLUMNS
 from keras_ad.cohorts.selection import Selection
 from keras_ad.settings.people import People
 
 
 def flow(excluded: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
     found = pd.concat([excluded["subject"], kept["subject"]]).to_frame()
-    return [f"Found {_size(found)}.", *_reasons(excluded), f"Kept {_size(kept)}."]
+    lines = [f"Found {_size(found)}.", *_reasons(excluded), f"Kept {_size(kept)}."]
+    # This is how a user learns that their "MMSE score" was not taken for mmse.
+    if unknown := [name for name in kept if name not in COLUMNS]:
+        lines.append(f"Columns that are kept but not used: {', '.join(unknown)}.")
+    return lines
 
 
 def class_counts(selection: Selection, people: People) -> list[str]:

@@ -40,6 +40,13 @@ class Table:
     cells: pd.DataFrame
     headings: Mapping[str, str]  # From a column's name to the file's own spelling of it.
 
+    def named(self, names: Iterable[str]) -> "Table":
+        """With `names` for the columns that differ from them only in where words are split."""
+        absent = {name.replace("_", ""): name for name in names if name not in self.headings}
+        new = {name: absent.pop(name.replace("_", ""), name) for name in self.headings}
+        headings = {new[name]: heading for name, heading in self.headings.items()}
+        return Table(self.cells.rename(columns=new), headings)
+
     def parse(self, kinds: Mapping[str, Kind]) -> tuple[pd.DataFrame, list[str]]:
         """The rows with values in place of text, and a problem for each impossible cell."""
         rows, problems = self.cells.copy(), []
@@ -165,9 +172,19 @@ def _records(
             )
         elif any(cells) and line != header:
             records[f"{path}, row {number}"] = dict(zip(names, cells, strict=False))
+    if _is_cut_off(list(records.values())):
+        problems.append(
+            f"{list(records)[-1]}: fewer cells than every other row, as if the file were cut off. "
+            "Copy the file again, or complete the row with empty cells."
+        )
     if problems:
         raise InputError(*problems)
     return records
+
+
+def _is_cut_off(records: Sequence[Record]) -> bool:
+    lengths = [len(record.keys() - {""}) for record in records]
+    return len(lengths) > 2 and lengths[-1] < min(lengths[:-1])
 
 
 def _name(heading: str) -> str:

@@ -48,7 +48,7 @@ def test_all_problems_come_at_once_with_their_places(read):
         "row 2, column cdr: cannot be '30'",
         "row 2, column icv: cannot be '1400'",
         "row 2, column sex: cannot be '1'",
-        "row 3, column subject: empty",
+        "row 3, column subject: no ID",
         "row 5: b is a duplicate",
     ]
     for problem, place in zip(raised.value.problems, expected, strict=True):
@@ -60,6 +60,7 @@ def test_all_problems_come_at_once_with_their_places(read):
     [
         ("", "no column called subject"),
         ("subject,age\n", "no rows"),
+        ("subject,age\n---,70\n", "no ID"),
         ("subject\nAb 1\nab1\n", "duplicate"),
         ("subject,day\na,3\na,3\n", "duplicate"),
         ("subject,image\na,x.nii\na,x.nii\n", "duplicate"),
@@ -95,6 +96,12 @@ def test_scans_get_unique_names(read, text, scans):
 def test_spellings_of_an_id_are_one_person(read):
     rows = read("subject,day\nP 1,0\np1,5\nOAS1_9001_MR1,0\nOAS1_9001_MR2,9\nP10,0\n")
     assert rows.groupby("subject").size().to_dict() == {"P 1": 2, "OAS1_9001_MR1": 2, "P10": 1}
+
+
+def test_cohorts_and_headings_may_be_spelled_loosely(read):
+    rows = read("subject,cohort,WholeBrain\na,LUND,1e6\nb,Lund,\nc,Lund,\n")
+    assert rows["cohort"].to_list() == ["Lund"] * 3
+    assert rows.loc[0, "whole_brain"] == 1_000_000
 
 
 def test_limits_admit_severe_atrophy_but_no_volume_in_cm3():

@@ -65,6 +65,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     ("content", "name", "message"),
     [
         ("subject,age\na,71,5\n", "t.csv", "row 2: more cells"),
+        ("subject,mmse,cdr\na,29,0\nb,20,1\nc,2", "t.csv", "row 4: fewer cells"),
         ("subject,age,Age\na,1,2\n", "t.csv", "2 columns are called age"),
         ('subject,note\na,"open\nb,lost\n', "t.csv", "quotation mark"),
         (b"PK\x03\x04cut short", "t.xlsx", "not a whole workbook"),

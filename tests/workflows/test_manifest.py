@@ -28,6 +28,7 @@ def test_everyone_keeps_their_latest_labelled_scan(capsys):
     printed = capsys.readouterr().err
     assert "Found 6 scans of 4 people" in printed
     assert "2 CN, 1 AD" in printed
+    assert "not used: note" in printed
 
 
 def test_a_manifest_of_a_manifest_is_the_same_and_keeps_the_exclusions():

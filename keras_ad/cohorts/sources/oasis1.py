@@ -25,6 +25,7 @@ TABLE_KINDS = {
     "m/f": KINDS["sex"],
     "etiv": Quantity(_ICV.lowest / MM3_PER_CM3, _ICV.highest / MM3_PER_CM3, "cm3"),
     "nwbv": Quantity(0.4, 1, "a fraction of eTIV"),
+    "educ": Quantity(0, 30, "a level of education"),
     "delay": KINDS["day"],
 }
 
@@ -52,7 +53,7 @@ def _table_in(path: Path) -> Table | None:
     table = read_table(path, *SIGNATURE) if path.is_file() else None
     if table is None or not table.cells["id"].str.upper().str.startswith("OAS1").any():
         return None
-    return table
+    return table.named(TABLE_KINDS)
 
 
 def _rows(table: Table) -> pd.DataFrame:
@@ -66,7 +67,7 @@ def _rows(table: Table) -> pd.DataFrame:
     ]
     if problems:
         raise InputError(*problems)
-    values = values.reindex(columns=[*TABLE_KINDS, "educ"])
+    values = values.reindex(columns=list(TABLE_KINDS))
     icv = (values["etiv"] * MM3_PER_CM3).round()
     return pd.DataFrame(
         {

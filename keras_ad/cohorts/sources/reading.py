@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.duplicates import duplicate_problems
+from keras_ad.cohorts.identity import with_one_spelling
 from keras_ad.cohorts.manifest import with_defaults
 from keras_ad.cohorts.sources import bids, handwritten, oasis1
 from keras_ad.cohorts.sources.found import Found, Request
@@ -56,7 +57,7 @@ def _pooled(parts: list[Found], request: Request) -> Found:
             f"{', '.join(map(str, request.sources))}: no table of people. "
             "Give the cohort's table, such as oasis_cross-sectional.csv, as another source."
         )
-    rows = with_defaults(pd.concat(tables))
+    rows = with_one_spelling(with_defaults(pd.concat(tables)))
     if problems := duplicate_problems(rows):
         raise InputError(*problems)
     return Found(
