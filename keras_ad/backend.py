@@ -1,0 +1,54 @@
+"""Threads and precision, chosen for the network and the processor."""
+
+import os
+from pathlib import Path
+
+from keras_ad.errors import InputError
+from keras_ad.settings.training import NETWORKS, Precision
+
+
+def configure(
+    model: str = "multi-roi", *, precision: Precision = "auto", threads: int | None = None
+) -> None:
+    """Set threads and precision for a network as the commands do.
+
+    Call it before TensorFlow's first operation. It also registers the package's layers, so that
+    `keras.saving.load_model` can open a fold's model.
+
+    Args:
+        model: The network's name.
+        precision: "auto" is bfloat16, with float32 weights, where the processor multiplies it
+            natively, and float32 elsewhere.
+        threads: How many threads to compute on; by default one a core.
+    """
+    if model not in NETWORKS:
+        raise InputError(f"There is no network {model!r}. Choose from: {', '.join(NETWORKS)}.")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    import keras
+
+    import keras_ad.layers  # noqa: F401
+
+    if keras.backend.backend() == "tensorflow":
+        _run_operations_side_by_side(threads)
+    bfloat16 = precision == "bfloat16" or (precision == "auto" and has_native_bfloat16())
+    keras.config.set_dtype_policy("mixed_bfloat16" if bfloat16 else "float32")
+
+
+def has_native_bfloat16() -> bool:
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "avx512_bf16" in processor.read_text()
+
+
+def _run_operations_side_by_side(threads: int | None) -> None:
+    """One thread an operation: attention heads then run in parallel, each in its core's cache."""
+    import loky
+    import tensorflow as tf
+
+    try:
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(threads or loky.cpu_count())
+    except RuntimeError as error:
+        raise RuntimeError(
+            "TensorFlow has already started with other threads. "
+            "Call keras_ad.configure() before building or loading any model."
+        ) from error

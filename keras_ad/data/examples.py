@@ -1,0 +1,38 @@
+"""Labelled scans as a network takes them, small enough to send to a worker."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Examples:
+    subjects: np.ndarray
+    labels: np.ndarray
+    """Each scan's class, by its number."""
+    features: dict[str, np.ndarray]
+    """`clinical` and `volumes`, where they are inputs: `(scans, features)`, NaN for missing."""
+    crops_file: Path | None
+    crop_rows: np.ndarray
+    """Where in `crops_file` each scan's crops are."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, which: np.ndarray) -> Self:
+        return replace(
+            self,
+            subjects=self.subjects[which],
+            labels=self.labels[which],
+            features={name: values[which] for name, values in self.features.items()},
+            crop_rows=self.crop_rows[which],
+        )
+
+    def inputs(self) -> dict[str, np.ndarray]:
+        """The arrays themselves. Only now are these scans' crops read from disk."""
+        arrays = dict(self.features)
+        if self.crops_file:
+            arrays["mri"] = np.load(self.crops_file, mmap_mode="r")[self.crop_rows]
+        return {name: array.astype(np.float32) for name, array in arrays.items()}

@@ -1,0 +1,58 @@
+"""The manifest's columns as numbers that a network or a baseline may see."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from keras_ad.cohorts.columns import CLINICAL, PAPER_VOLUMES
+from keras_ad.errors import InputError
+from keras_ad.settings.training import Features
+
+SEX_CODES = {"F": 0.0, "M": 1.0}
+
+
+def feature_tables(
+    rows: pd.DataFrame, settings: Features
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The usable `clinical` and `volumes` columns, and a note on those that were left out."""
+    clinical = _numbers(rows, settings.clinical, CLINICAL, "features.clinical")
+    volumes = _numbers(rows, settings.volumes, PAPER_VOLUMES, "features.volumes")
+    if settings.divide_by_icv:
+        volumes = volumes.div(_numbers(rows, ["icv"], (), "features.divide_by_icv")["icv"], axis=0)
+
+    notes = []
+    if empty := [name for table in (clinical, volumes) for name in table if table[name].isna().all()]:
+        notes.append(f"Missing for everyone, and so left out: {', '.join(empty)}.")
+    methods = rows.reindex(columns=["volumes_source"])["volumes_source"]
+    if mixed := [name for name in volumes if methods[volumes[name].notna()].nunique(False) > 1]:
+        notes.append(
+            "Measured by different methods (see volumes_source), which would give away the "
+            f"cohort, and so left out: {', '.join(mixed)}."
+        )
+    tables = {"clinical": clinical, "volumes": volumes.drop(columns=mixed)}
+    return {name: table.dropna(axis=1, how="all") for name, table in tables.items()}, notes
+
+
+def _numbers(
+    rows: pd.DataFrame, asked: Sequence[str] | None, default: Sequence[str], setting: str
+) -> pd.DataFrame:
+    problems = [
+        f"{setting} needs the column {name}, which the manifest lacks. Add it, or change the setting."
+        for name in asked or ()
+        if name not in rows
+    ]
+    cells = rows.reindex(columns=list(dict.fromkeys(default if asked is None else asked)))
+    if "sex" in cells:
+        cells["sex"] = cells["sex"].map(SEX_CODES)
+    numbers = cells.apply(pd.to_numeric, errors="coerce").astype(float)
+    for name in cells:
+        unreadable = cells[name].notna() & ~(numbers[name].abs() < float("inf"))
+        if unreadable.any():
+            first = unreadable.idxmax()
+            problems.append(
+                f"{setting} names the column {name}, where {rows.at[first, 'subject']} has "
+                f"{cells.at[first, name]!r}. Write numbers there, or change the setting."
+            )
+    if problems:
+        raise InputError(*problems)
+    return numbers

@@ -1,0 +1,101 @@
+"""Who trains, who validates and who is tested. People are split, never their scans."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+
+from keras_ad.errors import InputError
+from keras_ad.settings.training import Splitting
+
+
+def split_people(
+    rows: pd.DataFrame, classes: Sequence[str], settings: Splitting, seed: int
+) -> pd.DataFrame:
+    """Give each person a role in each fold: `subject, repeat, fold, role`.
+
+    `rows` has a `subject` and a `label` for each scan. People who share a value in its optional
+    column `voxel_hash` have the same image, and stay on one side. Folds are numbered from 1, and
+    on through the repeats.
+    """
+    unit_of = _inseparable(rows).groupby(rows["subject"]).first()
+    units = rows.groupby(rows["subject"].map(unit_of)).first()
+    _check(rows, units, classes, settings)
+    folds: list[pd.DataFrame] = []
+    for repeat in range(1, settings.repeats + 1):
+        rng = np.random.default_rng([seed, repeat])
+        for rest, _ in _test_sets(units, settings, rng):
+            roles = pd.Series("test", units.index)
+            roles.iloc[rest] = "train"
+            _check_enough_remain(units, roles, classes, settings)
+            roles[_validation_set(units.iloc[rest], settings, rng)] = "validation"
+            fold = {"repeat": repeat, "fold": len(folds) + 1, "role": unit_of.map(roles)}
+            folds.append(pd.DataFrame(fold).reset_index())
+    return pd.concat(folds, ignore_index=True)
+
+
+def _inseparable(rows: pd.DataFrame) -> pd.Series:
+    """A number for each scan, shared by all that a person or an image links together."""
+    people, _ = pd.factorize(rows["subject"], sort=True)
+    first_owner = pd.Series(people).groupby(rows.get("voxel_hash", rows["subject"]).to_numpy())
+    links = (people, first_owner.transform("first"))
+    graph = coo_array((np.ones(len(rows)), links), shape=(people.max() + 1,) * 2)
+    _, units = connected_components(graph, directed=False)
+    return pd.Series(units[people], rows.index)
+
+
+def _test_sets(
+    units: pd.DataFrame, settings: Splitting, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    shuffled = {"shuffle": True, "random_state": rng.integers(2**31)}
+    if settings.by == "subject":
+        return StratifiedKFold(settings.folds, **shuffled).split(units, units["label"])
+    groups = units[settings.by]
+    few = groups.nunique() <= settings.folds
+    splitter = LeaveOneGroupOut() if few else StratifiedGroupKFold(settings.folds, **shuffled)
+    return splitter.split(units, units["label"], groups)
+
+
+def _validation_set(units: pd.DataFrame, settings: Splitting, rng: np.random.Generator) -> pd.Index:
+    drawn = [
+        members.sample(max(1, round(len(members) * settings.validation_share)), random_state=rng)
+        for _, members in units.groupby("label")
+    ]
+    return pd.concat(drawn).index
+
+
+def _check(
+    rows: pd.DataFrame, units: pd.DataFrame, classes: Sequence[str], settings: Splitting
+) -> None:
+    counts = units["label"].value_counts().reindex(classes, fill_value=0)
+    problems = [
+        f"Class {label} has {count} people, fewer than the {settings.folds} folds. "
+        "Lower --folds, choose another --task, or add people."
+        for label, count in counts.items()
+        if count < settings.folds and settings.by != "cohort"
+    ]
+    groups = rows.reindex(columns=[settings.by])[settings.by]
+    if settings.by != "subject" and (groups.nunique() < 2 or groups.isna().any()):
+        problems.append(
+            f"--split {settings.by} needs a {settings.by} for every scan and at least two of them, "
+            f"but the manifest has {groups.nunique()} and {groups.isna().sum()} scans without. "
+            f"Fill in the column {settings.by}, or use --split subject."
+        )
+    if problems:
+        raise InputError(*problems)
+
+
+def _check_enough_remain(
+    units: pd.DataFrame, roles: pd.Series, classes: Sequence[str], settings: Splitting
+) -> None:
+    counts = units.loc[roles == "train", "label"].value_counts().reindex(classes, fill_value=0)
+    if counts.min() < 2:
+        tested = ", ".join(units.loc[roles == "test", settings.by].unique()[:3])
+        raise InputError(
+            f"With {settings.by} {tested} set aside for testing, class {counts.idxmin()} has "
+            f"{counts.min()} people left, too few to train and validate on. Add people, or change "
+            "--split or --folds."
+        )

@@ -1,0 +1,18 @@
+"""Keras layers, written with `keras.ops`. Importing them registers them for loading."""
+
+from keras_ad.layers.feature_tokens import FeatureTokens
+from keras_ad.layers.lean import GELU, LayerNorm
+from keras_ad.layers.pooling import AttentionPooling
+from keras_ad.layers.scaling import MinMaxScaling
+from keras_ad.layers.self_attention import SelfAttention
+from keras_ad.layers.token_sequence import TokenSequence
+
+__all__ = [
+    "GELU",
+    "AttentionPooling",
+    "FeatureTokens",
+    "LayerNorm",
+    "MinMaxScaling",
+    "SelfAttention",
+    "TokenSequence",
+]

@@ -1,0 +1,66 @@
+"""Two stock layers with their gradients written out.
+
+Automatic differentiation keeps four copies of the tokens for each; these keep one.
+"""
+
+import math
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from keras_ad.layers.tensors import Shape, Tensor, WithGradient
+
+
+@keras.saving.register_keras_serializable("keras_ad")
+class LayerNorm(layers.Layer):
+    """`keras.layers.LayerNormalization` over the last axis."""
+
+    def __init__(self, epsilon: float = 1e-6, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.epsilon = epsilon
+
+    def build(self, input_shape: Shape) -> None:
+        self.gamma = self.add_weight(input_shape[-1:], "ones", name="gamma", autocast=False)
+        self.beta = self.add_weight(input_shape[-1:], "zeros", name="beta", autocast=False)
+
+    def call(self, tokens: Tensor) -> Tensor:
+        @ops.custom_gradient
+        def standardize(x: Tensor) -> WithGradient:
+            centred = x - _mean(x)
+            scale = ops.rsqrt(_mean(ops.square(centred)) + self.epsilon)
+            y = centred * scale
+            return y, lambda upstream: scale * (upstream - _mean(upstream) - y * _mean(upstream * y))
+
+        standard = standardize(ops.cast(tokens, "float32"))
+        return ops.cast(standard * self.gamma + self.beta, self.compute_dtype)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "epsilon": self.epsilon}
+
+
+@keras.saving.register_keras_serializable("keras_ad")
+class GELU(layers.Layer):
+    """The exact GELU."""
+
+    def call(self, tokens: Tensor) -> Tensor:
+        return _gelu(tokens)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+
+@ops.custom_gradient
+def _gelu(tokens: Tensor) -> WithGradient:
+    x = ops.cast(tokens, "float32")
+    cumulative = 0.5 + 0.5 * ops.erf(x * math.sqrt(0.5))
+    density = ops.exp(-0.5 * ops.square(x)) * (2 * math.pi) ** -0.5
+    slope = ops.cast(cumulative + x * density, tokens.dtype)
+    return ops.cast(x * cumulative, tokens.dtype), lambda upstream: upstream * slope
+
+
+def _mean(x: Tensor) -> Tensor:
+    return ops.mean(x, axis=-1, keepdims=True)

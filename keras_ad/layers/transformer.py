@@ -1,0 +1,24 @@
+"""The encoder block."""
+
+from keras import layers
+
+from keras_ad.layers.lean import GELU, LayerNorm
+from keras_ad.layers.self_attention import SelfAttention
+from keras_ad.layers.tensors import Tensor
+
+
+def transformer_block(
+    tokens: Tensor, *, heads: int, mlp_width: int, dropout: float, name: str
+) -> Tensor:
+    """Add a pre-norm block to a functional graph, with dropout on both residual branches."""
+    x = LayerNorm(name=f"{name}_attention_norm")(tokens)
+    x = SelfAttention(heads, name=f"{name}_attention")(x)
+    x = layers.Dropout(dropout, name=f"{name}_attention_dropout")(x)
+    tokens = layers.Add(name=f"{name}_attention_residual")([tokens, x])
+
+    x = LayerNorm(name=f"{name}_mlp_norm")(tokens)
+    x = layers.Dense(mlp_width, name=f"{name}_mlp_expand")(x)
+    x = GELU(name=f"{name}_mlp_gelu")(x)
+    x = layers.Dense(tokens.shape[-1], name=f"{name}_mlp_contract")(x)
+    x = layers.Dropout(dropout, name=f"{name}_mlp_dropout")(x)
+    return layers.Add(name=f"{name}_mlp_residual")([tokens, x])

@@ -1,0 +1,7 @@
+"""The networks, as plain functional Keras models."""
+
+from keras_ad.models.multi_roi import MultiROITransformer
+
+BY_NAME = {"multi-roi": MultiROITransformer}
+
+__all__ = ["BY_NAME", "MultiROITransformer"]

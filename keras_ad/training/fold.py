@@ -1,0 +1,105 @@
+"""Train one fold, save its model, and only then look at its test people."""
+
+import keras
+import numpy as np
+
+from keras_ad import models
+from keras_ad.data.batches import batches
+from keras_ad.data.examples import Examples
+from keras_ad.errors import InputError
+from keras_ad.files import atomic, write_json
+from keras_ad.settings.study import Settings
+from keras_ad.settings.training import Training
+from keras_ad.training.job import FoldJob
+
+OPTIMIZERS = {
+    "adamw": keras.optimizers.AdamW,
+    "adam": keras.optimizers.Adam,
+    "rmsprop": keras.optimizers.RMSprop,
+    "sgd": keras.optimizers.SGD,
+}
+
+
+def train_fold(job: FoldJob) -> None:
+    # A seed of its own makes a fold the same whichever worker takes it, and whenever.
+    seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
+    keras.utils.set_random_seed(seed)
+    trained = _fit(job, seed)
+
+    # The saved model computes in float32, so that it gives these probabilities on any machine.
+    keras.config.set_dtype_policy("float32")
+    model = build_model(job.settings, job.train)
+    model.set_weights(trained.get_weights())
+    with atomic(job.folder.model) as draft:
+        model.save(draft)
+
+    size = job.settings.training.batch_size
+    parts = np.array_split(np.arange(len(job.test)), range(size, len(job.test), size))
+    probabilities = np.concatenate([model.predict_on_batch(job.test.take(p).inputs()) for p in parts])
+    write_json(job.folder.probabilities, probabilities.tolist())
+    keras.utils.clear_session()
+
+
+def build_model(settings: Settings, train: Examples) -> keras.Model:
+    """The network for these examples, with its features scaled by their ranges."""
+    shapes = {name: array.shape[1:] for name, array in train.take(np.arange(1)).inputs().items()}
+    regions, *region_shape = shapes.get("mri", (0,))
+    model = models.BY_NAME[settings.model](
+        regions=regions,
+        region_shape=region_shape,
+        clinical=shapes.get("clinical", (0,))[0],
+        volumes=shapes.get("volumes", (0,))[0],
+        classes=len(settings.people.classes),
+        **settings.network.model_dump(),
+    )
+    for name, values in train.features.items():
+        model.get_layer(f"{name}_scaling").adapt(values)
+    return model
+
+
+def _fit(job: FoldJob, seed: int) -> keras.Model:
+    training = job.settings.training
+    model = build_model(job.settings, job.train)
+    model.compile(
+        OPTIMIZERS[training.optimizer](
+            training.learning_rate, weight_decay=training.weight_decay, clipvalue=training.clip_value
+        ),
+        "sparse_categorical_crossentropy",
+        metrics=["accuracy"],
+        jit_compile=False,
+    )
+    weights = _class_weights(job.train.labels, training)
+    model.fit(
+        batches(job.train, training.batch_size, weights, shuffle_seed=seed),
+        validation_data=batches(job.validation, training.batch_size, weights),
+        epochs=training.epochs,
+        callbacks=[
+            _History(job),
+            keras.callbacks.EarlyStopping(patience=training.patience, restore_best_weights=True),
+        ],
+        shuffle=False,
+        verbose=0,
+    )
+    return model
+
+
+def _class_weights(labels: np.ndarray, training: Training) -> np.ndarray:
+    counts = np.bincount(labels)
+    return counts.mean() / counts if training.class_weights else np.ones(len(counts))
+
+
+class _History(keras.callbacks.Callback):
+    """Keeps the learning curves on disk, where the progress bar and the report read them."""
+
+    def __init__(self, job: FoldJob) -> None:
+        super().__init__()
+        self.path = job.folder.history
+        self.epochs: list[dict[str, float]] = []
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        if not np.isfinite(list(logs.values())).all():
+            raise InputError(
+                f"The loss is not a number after epoch {epoch + 1}. Lower training.learning_rate."
+            )
+        self.epochs.append({"epoch": epoch + 1, **logs})
+        write_json(self.path, self.epochs)
