@@ -30,13 +30,17 @@ def configure(
 
     if keras.backend.backend() == "tensorflow":
         _run_operations_side_by_side(threads)
-    bfloat16 = precision == "bfloat16" or (precision == "auto" and has_native_bfloat16())
+    bfloat16 = chosen_precision(precision) == "bfloat16"
     keras.config.set_dtype_policy("mixed_bfloat16" if bfloat16 else "float32")
 
 
-def has_native_bfloat16() -> bool:
+def chosen_precision(precision: Precision) -> str:
+    if precision != "auto":
+        return precision
     processor = Path("/proc/cpuinfo")
-    return processor.exists() and "avx512_bf16" in processor.read_text()
+    return (
+        "bfloat16" if processor.exists() and "avx512_bf16" in processor.read_text() else "float32"
+    )
 
 
 def _run_operations_side_by_side(threads: int | None) -> None:

@@ -65,6 +65,13 @@ def other_visits(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     return exclusions(rows, reasons).dropna(subset="reason")
 
 
+def people_by_cohort(scans: pd.DataFrame, people: People) -> pd.DataFrame:
+    """How many people each cohort (a row) has in each class (a column)."""
+    members = scans.drop_duplicates("subject")
+    counts = pd.crosstab(members["cohort"], members["label"])
+    return counts.reindex(columns=people.classes, fill_value=0)
+
+
 def _facts(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     scans = rows.reindex(columns=_USED_COLUMNS).join(label_scans(rows, people))
     return scans.assign(has_image=scans["image"].notna())
@@ -118,7 +125,7 @@ def _failed_qc(scans: pd.DataFrame) -> pd.Series:
 
 def _not_drawn(scans: pd.DataFrame, people: People, seed: int) -> pd.Series:
     members = scans.drop_duplicates("subject").set_index("subject")
-    quotas = _quotas(members, people)
+    quotas = _quotas(scans, people)
     # A ticket depends only on the person, so one who drops out is replaced and the rest stay.
     tickets = members.index.map(lambda subject: fingerprint(seed, subject))
     places = members.iloc[tickets.argsort()].groupby(["cohort", "label"]).cumcount()
@@ -126,10 +133,9 @@ def _not_drawn(scans: pd.DataFrame, people: People, seed: int) -> pd.Series:
     return _reason(left_over, f"not drawn when the classes were balanced (seed {seed})")
 
 
-def _quotas(members: pd.DataFrame, people: People) -> pd.Series:
+def _quotas(scans: pd.DataFrame, people: People) -> pd.Series:
     """How many people each class of a cohort may keep."""
-    counts = pd.crosstab(members["cohort"], members["label"])
-    counts = counts.reindex(columns=people.classes, fill_value=0)
+    counts = people_by_cohort(scans, people)
     needed = people.per_class or 1
     remedy = (
         f"people.per_class asks for {needed}. Lower it, or add people."

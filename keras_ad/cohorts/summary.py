@@ -3,7 +3,7 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS
-from keras_ad.cohorts.selection import Selection
+from keras_ad.cohorts.selection import Selection, people_by_cohort
 from keras_ad.settings.people import People
 
 
@@ -16,20 +16,23 @@ def flow(excluded: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
     return lines
 
 
-def class_counts(selection: Selection, people: People) -> list[str]:
-    members = selection.rows.drop_duplicates("subject")
-    if members.empty:
+def class_counts(selection: Selection, people: People, with_reasons: bool = True) -> list[str]:
+    if selection.rows.empty:
         return [f"Nobody can be trained on for {people.task}:", *_reasons(selection.excluded)]
-    counts = pd.crosstab(members["cohort"], members["label"])
-    counts = counts.reindex(columns=people.classes, fill_value=0)
+    counts = people_by_cohort(selection.rows, people)
     return [
         f"People for {people.task}. {selection.rule}",
         *(
             f"  {cohort}: " + ", ".join(f"{count} {label}" for label, count in by_class.items())
             for cohort, by_class in counts.iterrows()
         ),
-        *_reasons(selection.excluded, "that train will leave out"),
+        *(_reasons(selection.excluded, "that train will leave out") if with_reasons else ()),
     ]
+
+
+def reason_counts(excluded: pd.DataFrame) -> dict[str, int]:
+    # What follows a colon is particular to one scan.
+    return excluded["reason"].str.replace("(?s):.*", "", regex=True).value_counts().to_dict()
 
 
 def _size(rows: pd.DataFrame) -> str:
@@ -38,6 +41,4 @@ def _size(rows: pd.DataFrame) -> str:
 
 
 def _reasons(excluded: pd.DataFrame, fate: str = "left out") -> list[str]:
-    # What follows a colon is particular to one scan.
-    counts = excluded["reason"].str.replace(":.*", "", regex=True).value_counts()
-    return [f"  {count} {fate}: {reason}" for reason, count in counts.items()]
+    return [f"  {count} {fate}: {reason}" for reason, count in reason_counts(excluded).items()]

@@ -9,28 +9,32 @@ from keras_ad.errors import InputError
 from keras_ad.settings.training import Features
 
 SEX_CODES = {"F": 0.0, "M": 1.0}
+MISSING = "Missing for everyone"
+MIXED = "Measured by several methods (see volumes_source), which would give away the cohort"
 
 
 def feature_tables(
-    rows: pd.DataFrame, settings: Features
+    rows: pd.DataFrame, settings: Features, inputs: Sequence[str] = ()
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The usable `clinical` and `volumes` columns, and a note on those that were left out."""
+    """The usable `clinical` and `volumes` columns, and notes on those that `inputs` loses."""
     clinical = _numbers(rows, settings.clinical, CLINICAL, "features.clinical")
     volumes = _numbers(rows, settings.volumes, PAPER_VOLUMES, "features.volumes")
     if settings.divide_by_icv:
         volumes = volumes.div(_numbers(rows, ["icv"], (), "features.divide_by_icv")["icv"], axis=0)
+    tables = {"clinical": clinical, "volumes": volumes}
 
-    notes = []
-    if empty := [name for table in (clinical, volumes) for name in table if table[name].isna().all()]:
-        notes.append(f"Missing for everyone, and so left out: {', '.join(empty)}.")
     methods = rows.reindex(columns=["volumes_source"])["volumes_source"]
-    if mixed := [name for name in volumes if methods[volumes[name].notna()].nunique(False) > 1]:
-        notes.append(
-            "Measured by different methods (see volumes_source), which would give away the "
-            f"cohort, and so left out: {', '.join(mixed)}."
-        )
-    tables = {"clinical": clinical, "volumes": volumes.drop(columns=mixed)}
-    return {name: table.dropna(axis=1, how="all") for name, table in tables.items()}, notes
+    mixed = [name for name in volumes if methods[volumes[name].notna()].nunique(dropna=False) > 1]
+    empty = [name for table in tables.values() for name in table if table[name].isna().all()]
+    wanted = [name for modality, table in tables.items() if modality in inputs for name in table]
+    notes = [
+        f"{why}, and so left out: {', '.join(lost)}."
+        for why, columns in [(MISSING, empty), (MIXED, mixed)]
+        if (lost := [name for name in columns if name in wanted])
+    ]
+    return {
+        k: table.drop(columns=empty + mixed, errors="ignore") for k, table in tables.items()
+    }, notes
 
 
 def _numbers(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from keras_ad.cohorts.columns import VOLUMES
 from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.selection import Selection, choose_people
 from keras_ad.cohorts.summary import class_counts
@@ -14,6 +15,7 @@ from keras_ad.data.examples import Examples
 from keras_ad.data.features import feature_tables
 from keras_ad.data.splits import split_people
 from keras_ad.errors import InputError
+from keras_ad.files import fingerprint
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import MODALITIES
 
@@ -44,9 +46,25 @@ class Study:
     def features(self) -> dict[str, pd.DataFrame]:
         return {name: table for name, table in self.tables.items() if name in self.inputs}
 
+    @property
+    def failures(self) -> list[str]:
+        return list(self.crops.failures.values()) if self.crops else []
 
-def plan_study(rows: pd.DataFrame, settings: Settings) -> Study:
-    """Choose and split the people, opening no image. Raises whatever would stop the training."""
+    def fingerprint(self) -> str:
+        """Changes with anything in the data that would change a trained fold."""
+        scans = self.selection.rows.reindex(columns=["subject", "label", "voxel_hash"])
+        tables = [scans, self.splits, *self.features.values()]
+        boxes = self.crops.layout.boxes if self.crops else None
+        return fingerprint([table.to_dict("list") for table in tables], boxes)
+
+
+def plan_study(rows: pd.DataFrame, settings: Settings, measured_later: bool = False) -> Study:
+    """Choose and split the people, opening no image. Raises whatever would stop the training.
+
+    With `measured_later`, native scans count as having the volumes that `preprocess` will give.
+    """
+    if measured_later and _has_images(rows) and (rows["space"] == "native").any():
+        rows = rows.assign(**dict.fromkeys(VOLUMES, 1.0), volumes_source="preprocess")
     uses_mri = "mri" in (settings.inputs or MODALITIES) and _has_images(rows)
     selection = choose_people(rows, settings.people, seed=settings.seed, needs_image=uses_mri)
     return _study_of(selection, settings, None)
@@ -64,7 +82,9 @@ def prepare_study(rows: pd.DataFrame, settings: Settings, cache: Path, jobs: int
     selection = replace(
         study.selection,
         rows=usable.reset_index(drop=True),
-        excluded=pd.concat([study.selection.excluded, exclusions(chosen.loc[reasons.index], reasons)]),
+        excluded=pd.concat(
+            [study.selection.excluded, exclusions(chosen.loc[reasons.index], reasons)]
+        ),
     )
     try:
         return _study_of(selection, settings, crops)
@@ -80,8 +100,13 @@ def _study_of(selection: Selection, settings: Settings, crops: Crops | None) -> 
             "Give the manifest a cdr or diagnosis column, or mend what is listed.",
         )
     splits = split_people(rows, settings.people.classes, settings.split, settings.seed)
-    tables, notes = feature_tables(rows, settings.features)
+    tables, notes = feature_tables(rows, settings.features, settings.inputs or MODALITIES)
     inputs = _usable_inputs(rows, tables, settings)
+    if "mri" in inputs and min(settings.tubelet_grid) == 0:
+        raise InputError(
+            f"network.tubelet {settings.network.tubelet} does not fit into regions.shape "
+            f"{settings.regions.shape}. Make the first smaller, or the second larger."
+        )
     if settings.inputs is None and "mri" not in inputs:
         notes.append("The manifest has no images, so the network sees no MRI.")
     return Study(selection, splits, tables, inputs, notes + _shared_images(rows), crops)

@@ -30,7 +30,10 @@ class LayerNorm(layers.Layer):
             centred = x - _mean(x)
             scale = ops.rsqrt(_mean(ops.square(centred)) + self.epsilon)
             y = centred * scale
-            return y, lambda upstream: scale * (upstream - _mean(upstream) - y * _mean(upstream * y))
+            return (
+                y,
+                lambda upstream: scale * (upstream - _mean(upstream) - y * _mean(upstream * y)),
+            )
 
         standard = standardize(ops.cast(tokens, "float32"))
         return ops.cast(standard * self.gamma + self.beta, self.compute_dtype)

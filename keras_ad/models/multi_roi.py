@@ -74,6 +74,8 @@ def _tubelet_tokens(crops: Tensor, tubelet: Sequence[int], width: int) -> Tensor
     """Equation 1: each region has an embedding of its own."""
     tokens = []
     for number, crop in enumerate(ops.unstack(ops.expand_dims(crops, -1), axis=1), start=1):
-        grid = layers.Conv3D(width, tubelet, strides=tubelet, name=f"region_{number}_tubelets")(crop)
+        grid = layers.Conv3D(width, tubelet, strides=tubelet, name=f"region_{number}_tubelets")(
+            crop
+        )
         tokens.append(layers.Reshape((-1, width), name=f"region_{number}_tokens")(grid))
     return layers.Concatenate(axis=1, name="mri_tokens")(tokens)

@@ -1,5 +1,6 @@
 """A run on disk. Its `metrics.json` is written only when every fold is done."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from keras_ad.errors import InputError
-from keras_ad.files import write_json
+from keras_ad.files import make_folder, write_json
 from keras_ad.settings.study import Settings, flattened
 
 FORMAT_VERSION = 1
@@ -31,6 +32,8 @@ class RunConfig(BaseModel):
     settings: Settings
     classes: tuple[str, ...]
     label_rule: str
+    cohorts: dict[str, dict[str, int]]
+    """People by cohort and class."""
     inputs: tuple[str, ...]
     features: dict[str, list[str]]
     """The columns of each tabular input, in the order in which the model takes them."""
@@ -72,6 +75,7 @@ class RunFolder:
         self.excluded = path / "excluded.csv"
         self.metrics = path / "metrics.json"
         self.report = path / "report.html"
+        self.regions = path / "regions.png"
         self.crops = path / "crops"
 
     def fold(self, number: int) -> FoldFolder:
@@ -89,32 +93,51 @@ class RunFolder:
     def write_config(self, config: RunConfig) -> None:
         write_json(self.config, config.model_dump(mode="json"))
 
+    @property
+    def has_results(self) -> bool:
+        return self.config.exists() and any(self.path.glob("fold-*/model.keras"))
+
     def require_same(self, settings: Settings, data_fingerprint: str | None = None) -> None:
-        """Refuse to mix folds of two runs, or to overwrite a result."""
+        """Refuse to mix the folds of two runs, or to overwrite a result."""
         if not self.config.exists():
             return
         stored = self.read_config()
-        if not any(FoldFolder(path).is_done for path in self.path.glob("fold-*")):
-            return
         before, now = flattened(stored.settings), flattened(settings)
-        changes = [f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]]
+        changes = [
+            f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]
+        ]
         if data_fingerprint not in (None, stored.data_fingerprint):
             changes.append("the people, their values or their images were different")
-        if changes:
-            raise InputError(
-                f"{self.path} holds another run: {'; '.join(changes)}. "
-                "Choose another --out, or remove that folder."
-            )
+        if changes and self.has_results:
+            raise self.taken("; ".join(changes))
+
+    def taken(self, difference: str) -> InputError:
+        return InputError(
+            f"{self.path} holds another run: {difference}. "
+            "Choose another --out, or remove its fold-* folders to train anew."
+        )
+
+    def remove_summaries(self) -> None:
+        for path in (self.metrics, self.predictions, self.report):
+            path.unlink(missing_ok=True)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def claimed(self, settings: Settings) -> Iterator[None]:
+        """Keep other commands out. A new folder is removed again if the input turns out bad."""
+        is_new = not self.path.exists()
+        make_folder(self.path)
         try:
             with FileLock(self.path / ".lock", timeout=0):
+                self.require_same(settings)
                 yield
         except Timeout as error:
             raise InputError(
                 f"Another command is training in {self.path}. Wait, or choose another --out."
             ) from error
+        except InputError:
+            if is_new:
+                shutil.rmtree(self.path)
+            raise
 
 
 def versions() -> dict[str, str]:

@@ -42,6 +42,17 @@ class Settings(Section):
     network: Network = Network()
     training: Training = Training()
 
+    @property
+    def tubelet_grid(self) -> list[int]:
+        """How many tubelets fit along each axis of a crop."""
+        sizes = zip(self.regions.shape, self.network.tubelet, strict=True)
+        return [crop // tubelet for crop, tubelet in sizes]
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _from_a_list_in_words(cls, inputs: object) -> object:
+        return inputs.lower().replace(",", " ").split() if isinstance(inputs, str) else inputs
+
     @field_validator("inputs")
     @classmethod
     def _in_one_order(cls, inputs: tuple[Modality, ...] | None) -> tuple[Modality, ...] | None:

@@ -13,18 +13,13 @@ SECONDS_TO_START_A_FOLD = 12
 FORWARD_PASSES_PER_TRAINING_PASS = 3.5
 
 
-def tubelet_grid(settings: Settings) -> list[int]:
-    sizes = zip(settings.regions.shape, settings.network.tubelet, strict=True)
-    return [crop // tubelet for crop, tubelet in sizes]
-
-
-def expected_seconds(study: Study, settings: Settings, workers: int) -> float:
+def training_seconds(study: Study, settings: Settings, workers: int) -> float:
     """If no fold stops early."""
     network, training = settings.network, settings.training
     tokens = 1 + sum(table.shape[1] for table in study.features.values())
     if "mri" in study.inputs:
         regions = settings.regions.boxes or settings.regions.names
-        tokens += len(regions) * math.prod(tubelet_grid(settings))
+        tokens += len(regions) * math.prod(settings.tubelet_grid)
     per_token = 2 * network.width * (tokens + 2 * network.width + network.mlp_width)
     forward_seconds = network.depth * tokens * per_token / MULTIPLY_ADDS_PER_CORE_SECOND
 

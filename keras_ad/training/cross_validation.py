@@ -41,7 +41,9 @@ def train_folds(jobs: list[FoldJob], workers: int) -> list[str]:
     for job in waiting:
         job.folder.history.unlink(missing_ok=True)
     with Progress("Training", _epochs(waiting)[1], "epochs at most") as progress:
-        outcomes = run_jobs(run_fold_job, waiting, workers, lambda: progress.update(*_epochs(waiting)))
+        outcomes = run_jobs(
+            run_fold_job, waiting, workers, lambda: progress.update(*_epochs(waiting))
+        )
         return [
             f"Fold {job.number} failed. {outcome.reason}"
             for job, outcome in outcomes
@@ -55,7 +57,9 @@ def fold_probabilities(jobs: list[FoldJob]) -> dict[int, np.ndarray]:
 
 def _epochs(jobs: list[FoldJob]) -> tuple[int, int]:
     """Epochs done, and epochs in all. The total falls when a fold stops early."""
-    done = [len(read_json(job.folder.history)) if job.folder.history.exists() else 0 for job in jobs]
+    done = [
+        len(read_json(job.folder.history)) if job.folder.history.exists() else 0 for job in jobs
+    ]
     total = sum(
         epochs if job.folder.is_done else job.settings.training.epochs
         for job, epochs in zip(jobs, done, strict=True)

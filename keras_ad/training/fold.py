@@ -35,7 +35,9 @@ def train_fold(job: FoldJob) -> None:
 
     size = job.settings.training.batch_size
     parts = np.array_split(np.arange(len(job.test)), range(size, len(job.test), size))
-    probabilities = np.concatenate([model.predict_on_batch(job.test.take(p).inputs()) for p in parts])
+    probabilities = np.concatenate(
+        [model.predict_on_batch(job.test.take(p).inputs()) for p in parts]
+    )
     write_json(job.folder.probabilities, probabilities.tolist())
     keras.utils.clear_session()
 
@@ -62,7 +64,9 @@ def _fit(job: FoldJob, seed: int) -> keras.Model:
     model = build_model(job.settings, job.train)
     model.compile(
         OPTIMIZERS[training.optimizer](
-            training.learning_rate, weight_decay=training.weight_decay, clipvalue=training.clip_value
+            training.learning_rate,
+            weight_decay=training.weight_decay,
+            clipvalue=training.clip_value,
         ),
         "sparse_categorical_crossentropy",
         metrics=["accuracy"],

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from keras_ad.backend import configure
 from keras_ad.data.examples import Examples
+from keras_ad.quiet import silenced
 from keras_ad.runs.folder import FoldFolder
 from keras_ad.settings.study import Settings
 
@@ -20,7 +21,10 @@ class FoldJob:
 
 
 def run_fold_job(job: FoldJob) -> None:
-    configure(job.settings.model, precision=job.settings.training.precision, threads=job.threads)
-    from keras_ad.training.fold import train_fold
+    with silenced():
+        configure(
+            job.settings.model, precision=job.settings.training.precision, threads=job.threads
+        )
+        from keras_ad.training.fold import train_fold
 
-    train_fold(job)
+        train_fold(job)

@@ -1,6 +1,7 @@
 """From downloads to a manifest."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from keras_ad.cohorts.labels import with_diagnosis
 from keras_ad.cohorts.manifest import exclusions, exclusions_path, write_exclusions, write_manifest
 from keras_ad.cohorts.matching import match_images
 from keras_ad.cohorts.selection import NO_IMAGE, choose_people, other_visits
-from keras_ad.cohorts.sources.found import Request
+from keras_ad.cohorts.sources.found import Found, Request
 from keras_ad.cohorts.sources.reading import read_sources
 from keras_ad.errors import InputError
 from keras_ad.progress import say
@@ -50,22 +51,12 @@ def manifest(
         InputError: With every problem found. Nothing is written.
     """
     out, people = Path(out), people or People()
-    found = read_sources(Request(_paths(sources), aligned))
-    _check_destination(out, found.tables)
+    found = gather_scans(sources, images, aligned)
+    check_destination(out, found.tables)
 
-    rows = with_diagnosis(found.rows)
-    excluded = [found.excluded]
-    files = found.images if images is None else find_scans(images)
-    if files:
-        rows = _with_images(rows, files)
-        excluded.append(exclusions(rows[rows["image"].isna()], NO_IMAGE))
-        rows = rows.dropna(subset="image")
-    if aligned:
-        rows = rows.replace({"space": {"native": "aligned"}})
-    rows = rows.sort_values(["subject", "scan"], ignore_index=True)
-    excluded.append(_not_chosen(rows, people, seed))
-    rows = rows[~rows["scan"].isin(excluded[-1]["scan"])]
-    left_out = pd.concat(excluded, ignore_index=True)
+    not_chosen = _not_chosen(found.rows, people, seed)
+    rows = found.rows[~found.rows["scan"].isin(not_chosen["scan"])]
+    left_out = pd.concat([found.excluded, not_chosen], ignore_index=True)
     selection = choose_people(rows, people, seed=seed, needs_image=False)
 
     _write(rows, left_out, out)
@@ -73,6 +64,22 @@ def manifest(
         say(line)
     say(f"Wrote {out} and {exclusions_path(out).name}.")
     return out
+
+
+def gather_scans(
+    sources: str | Path | Sequence[str | Path], images: str | Path | None, aligned: bool
+) -> Found:
+    """Every scan of the sources, with its image. Nobody is chosen yet."""
+    found = read_sources(Request(_paths(sources), aligned))
+    rows, excluded = with_diagnosis(found.rows), found.excluded
+    if files := found.images if images is None else find_scans(images):
+        rows = _with_images(rows, files)
+        excluded = pd.concat([excluded, exclusions(rows[rows["image"].isna()], NO_IMAGE)])
+        rows = rows.dropna(subset="image")
+    if aligned:
+        rows = rows.replace({"space": {"native": "aligned"}})
+    rows = rows.sort_values(["subject", "scan"], ignore_index=True)
+    return replace(found, rows=rows, excluded=excluded)
 
 
 def _paths(sources: str | Path | Sequence[str | Path]) -> tuple[Path, ...]:
@@ -85,7 +92,7 @@ def _paths(sources: str | Path | Sequence[str | Path]) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(resolved))
 
 
-def _check_destination(out: Path, tables: Iterable[Path]) -> None:
+def check_destination(out: Path, tables: Iterable[Path]) -> None:
     if out.is_dir() or out.suffix.lower() != ".csv":
         raise InputError(f"--out {out}: must name a CSV file, such as manifest.csv.")
     if {out.resolve(), exclusions_path(out).resolve()} & {table.resolve() for table in tables}:

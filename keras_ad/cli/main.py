@@ -1,0 +1,134 @@
+"""The `keras-ad` command."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import typer
+
+import keras_ad
+from keras_ad.cli import options as o
+from keras_ad.errors import InputError
+
+if TYPE_CHECKING:
+    from keras_ad.workflows.train import Trained
+
+SOME_FAILED, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="From Alzheimer's MRI downloads to cross-validated results. Research use only.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(out: o.OutFolder, jobs: o.Jobs = None) -> None:
+    """Run the whole pipeline on a small invented cohort."""
+    _show(keras_ad.demo(out, jobs=jobs))
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    sources: o.Sources,
+    out: o.OutFolder,
+    images: o.Images = None,
+    aligned: o.Aligned = False,
+    task: o.Task = None,
+    balance: o.Balance = None,
+    model: o.Model = None,
+    recipe: o.Recipe = None,
+    inputs: o.Inputs = None,
+    split: o.Split = None,
+    folds: o.Folds = None,
+    epochs: o.Epochs = None,
+    seed: o.Seed = None,
+    config: o.Config = None,
+    assignments: o.Assignments = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Go from a download to a report: manifest, preprocess and train."""
+    settings = o.settings_from(context.params)
+    _show(keras_ad.run(sources, out, images=images, aligned=aligned, settings=settings, jobs=jobs))
+
+
+@app.command()
+def manifest(
+    context: typer.Context,
+    sources: o.Sources,
+    out: o.OutFile,
+    images: o.Images = None,
+    aligned: o.Aligned = False,
+    task: o.Task = None,
+    balance: o.Balance = None,
+    seed: o.Seed = None,
+    config: o.Config = None,
+    assignments: o.Assignments = None,
+) -> None:
+    """List a download's scans with their clinical values."""
+    settings = o.settings_from(context.params)
+    keras_ad.manifest(
+        sources, out, images=images, aligned=aligned, people=settings.people, seed=settings.seed
+    )
+
+
+@app.command()
+def preprocess(
+    context: typer.Context,
+    manifest: o.Manifest,
+    out: o.OutFolder,
+    config: o.Config = None,
+    assignments: o.Assignments = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Strip, register, measure and check each scan."""
+    settings = o.settings_from(context.params).preprocess
+    _end(keras_ad.preprocess(manifest, out, settings=settings, jobs=jobs).failures)
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    manifest: o.Manifest,
+    out: o.OutFolder,
+    task: o.Task = None,
+    balance: o.Balance = None,
+    model: o.Model = None,
+    recipe: o.Recipe = None,
+    inputs: o.Inputs = None,
+    split: o.Split = None,
+    folds: o.Folds = None,
+    epochs: o.Epochs = None,
+    seed: o.Seed = None,
+    config: o.Config = None,
+    assignments: o.Assignments = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Cross-validate a network, and write its report."""
+    _show(keras_ad.train(manifest, out, settings=o.settings_from(context.params), jobs=jobs))
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        typer.echo(error, err=True)
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        typer.echo(f"{error}. Mend that and run again: finished work is kept.", err=True)
+        sys.exit(BAD_INPUT)
+
+
+def _show(trained: "Trained") -> None:
+    from keras_ad.reports.scores import as_text
+
+    if trained.metrics:
+        typer.echo(f"{as_text(trained.metrics)}\nReport: {trained.report}")
+    _end(trained.failures)
+
+
+def _end(failures: list[str]) -> None:
+    for failure in failures:
+        typer.echo(failure, err=True)
+    raise typer.Exit(SOME_FAILED if failures else 0)

@@ -1,0 +1,81 @@
+"""The options that commands share, and the settings that they stand for."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from keras_ad.settings.study import Settings
+
+
+def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+Sources = Annotated[
+    list[Path],
+    Argument(
+        metavar="SOURCE...",
+        help="A hand-written manifest, a BIDS folder, the OASIS-1 table or its download tree.",
+    ),
+]
+Manifest = Annotated[Path, Argument(metavar="M.csv", help="A manifest: one row for each scan.")]
+OutFile = Annotated[Path, Option("--out", metavar="M.csv", help="The manifest to write.")]
+OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Scans or folds at a time. By default one a core.")
+]
+
+Images = Annotated[
+    str | None, _option("Data", "DIR_OR_GLOB", "Scans, matched to rows by the ID in their path.")
+]
+Aligned = Annotated[bool, _option("Data", "", "The scans already share a grid.", "--aligned")]
+Task = Annotated[
+    str | None, _option("Data", "NAME", "ad-vs-cn (default), impaired-vs-cn or three-class.")
+]
+Balance = Annotated[
+    bool | None, _option("Data", "", "Draw equal classes from each cohort.", "--balance")
+]
+
+Model = Annotated[str | None, _option("Training", "NAME", "The network: multi-roi.")]
+Recipe = Annotated[str | None, _option("Training", "NAME", "How to train it: paper.")]
+Inputs = Annotated[
+    str | None, _option("Training", "LIST", "Any of mri,clinical,volumes. By default all.")
+]
+Split = Annotated[
+    str | None, _option("Training", "NAME", "Hold out by subject (default), cohort or site.")
+]
+Folds = Annotated[int | None, _option("Training", "K", "Folds; by default 7.")]
+Epochs = Annotated[int | None, _option("Training", "N", "Epochs at most; by default 100.")]
+
+Seed = Annotated[int | None, _option("Settings", "S", "Decides every random choice; by default 0.")]
+Config = Annotated[Path | None, _option("Settings", "FILE", "Settings in a TOML file.")]
+Assignments = Annotated[
+    list[str] | None,
+    _option("Settings", "KEY=VALUE", "Any setting, such as training.patience=10.", "--set"),
+]
+
+SETTING_OF_OPTION = {
+    "task": "people.task",
+    "balance": "people.balance",
+    "model": "model",
+    "recipe": "recipe",
+    "inputs": "inputs",
+    "split": "split.by",
+    "folds": "split.folds",
+    "epochs": "training.epochs",
+    "seed": "seed",
+}
+
+
+def settings_from(options: dict[str, Any]) -> "Settings":
+    """The file first, then `--set`, then the named options."""
+    from keras_ad.settings.study import load_settings, parse_assignments
+
+    named = {
+        setting: options[option]
+        for option, setting in SETTING_OF_OPTION.items()
+        if options.get(option) is not None
+    }
+    return load_settings(options["config"], parse_assignments(options["assignments"] or ()) | named)

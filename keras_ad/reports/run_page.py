@@ -1,0 +1,36 @@
+"""A run's `report.html`, made from its folder alone."""
+
+import pandas as pd
+
+from keras_ad.cohorts.summary import reason_counts
+from keras_ad.files import read_json
+from keras_ad.reports import figures, scores
+from keras_ad.reports.pages import png, write_page
+from keras_ad.runs.folder import RunFolder
+from keras_ad.settings.study import Settings, flattened
+
+
+def write_run_page(run: RunFolder) -> None:
+    config, metrics = run.read_config(), read_json(run.metrics)
+    predictions = pd.read_csv(run.predictions)
+    histories = {
+        fold: pd.DataFrame(read_json(run.fold(fold).history))
+        for fold in predictions["fold"].unique()
+    }
+    write_page(
+        run.report,
+        "run.html",
+        config=config,
+        metrics=metrics,
+        warnings=scores.warnings(metrics),
+        verdict=scores.verdict(metrics),
+        by_fold=scores.score_table(metrics),
+        pooled=scores.score_table(metrics, pooled=True),
+        folds=len(histories) // config.settings.split.repeats,
+        left_out=reason_counts(pd.read_csv(run.excluded, dtype="str")),
+        roc_and_confusion=png(figures.roc_and_confusion(predictions, config.classes)),
+        learning_curves=png(figures.learning_curves(histories)),
+        regions=run.regions.read_bytes() if config.layout else None,
+        settings=flattened(config.settings),
+        defaults=flattened(Settings()),
+    )

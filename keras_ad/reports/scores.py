@@ -1,0 +1,63 @@
+"""A run's scores as tables and sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from keras_ad.evaluation.baselines import BASELINES
+from keras_ad.evaluation.metrics import METRICS
+
+SYNTHETIC = "Synthetic data: these people are invented, and the scores say nothing about patients."
+
+
+def contenders(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The network and each baseline, by the name that a reader sees."""
+    baselines = {BASELINES[name]: scores for name, scores in metrics["baselines"].items()}
+    return {"Network": metrics["model"], **baselines}
+
+
+def score_table(metrics: dict[str, Any], pooled: bool = False) -> dict[str, dict[str, list[str]]]:
+    """For each contender and score, the value and its interval."""
+    return {
+        name: {title: _cell(scores[metric], pooled) for metric, title in METRICS.items()}
+        for name, scores in contenders(metrics).items()
+    }
+
+
+def as_text(metrics: dict[str, Any]) -> str:
+    rows = {
+        name: {title: cells[title][0] for title in cells} | {"95% interval": cells["AUC"][1]}
+        for name, cells in score_table(metrics).items()
+    }
+    table = pd.DataFrame(rows).T.rename(columns={METRICS["balanced_accuracy"]: "Balanced"})
+    people = ", ".join(f"{count} {label}" for label, count in metrics["people"].items())
+    return "\n".join([*warnings(metrics), f"Means over folds; {people}.", table.to_string()])
+
+
+def warnings(metrics: dict[str, Any]) -> list[str]:
+    return [SYNTHETIC] * metrics["synthetic"] + metrics["leaks"]
+
+
+def verdict(metrics: dict[str, Any]) -> str:
+    """The network's AUC against the best baseline's."""
+    pooled = any(fold is None for fold in metrics["model"]["auc"]["folds"])
+    aucs = {
+        name: scores["auc"]["pooled"]["value"] if pooled else scores["auc"]["mean"]
+        for name, scores in contenders(metrics).items()
+    }
+    ours = aucs.pop("Network")
+    best = max(aucs, key=aucs.__getitem__)
+    outcome = "is above" if round(ours, 3) > round(aucs[best], 3) else "does not beat"
+    return (
+        f"The network's AUC of {ours:.3f} {outcome} the best simple baseline on the same folds "
+        f"({best}: {aucs[best]:.3f})."
+    )
+
+
+def _cell(score: dict[str, Any], pooled: bool) -> list[str]:
+    value = score["pooled"]["value"] if pooled else score["mean"]
+    interval = (score["pooled"] if pooled else score)["interval"]
+    return [
+        "n/a" if value is None else f"{value:.3f}",
+        "{:.2f} to {:.2f}".format(*interval) if interval else "",
+    ]
