@@ -32,16 +32,21 @@ def intracranial_volume(
     inside = values_at(mask, centre + rays * TO_BRAIN_EDGE_MM[:, None]) > 0.5
     edges = (inside * TO_BRAIN_EDGE_MM).max(axis=1, keepdims=True)
     profiles = values_at(head, centre + rays * (edges + BEYOND_BRAIN_MM)[..., None])
-    # Outwards a ray darkens through fluid and bone. Whatever brightens again is marrow or scalp.
-    scalp = profiles - np.minimum.accumulate(profiles, axis=1)
-    found = scalp.max(axis=1) > FAINTEST_SCALP * np.median(voxels_of(head)[voxels_of(mask) > 0])
-    if found.mean() < 0.5:
+    faintest = FAINTEST_SCALP * np.median(voxels_of(head)[voxels_of(mask) > 0])
+    # Noise brightens every single ray somewhere, but not their median.
+    if _scalp(np.median(profiles, axis=0)).max() <= faintest:
         template_mm3 = np.count_nonzero(voxels_of(template_grid()))
         return float(abs(np.linalg.det(affine)) * template_mm3), "brain outline"
-    weights = scalp[found] ** 2
+    scalp = _scalp(profiles)
+    weights = scalp[scalp.max(axis=1) > faintest] ** 2
     to_scalp = np.median(weights @ BEYOND_BRAIN_MM / weights.sum(axis=1))
     radius = edges.mean() + to_scalp - SCALP_DEPTH_MM
     return float(4 / 3 * np.pi * radius**3), "skull"
+
+
+def _scalp(profiles: np.ndarray) -> np.ndarray:
+    """Outwards a ray darkens through fluid and bone. What brightens again is marrow or scalp."""
+    return profiles - np.minimum.accumulate(profiles, axis=-1)
 
 
 def _upward_directions() -> np.ndarray:

@@ -21,18 +21,13 @@ def with_results(
 ) -> pd.DataFrame:
     """A registered scan's row points to its new files. Every other row keeps its own."""
     rows = rows.set_index("scan")
-    measured = pd.DataFrame.from_dict(
-        {scan: _volumes(result, settings) for scan, result in results.items() if result.volumes},
-        orient="index",
-    )
-    if not measured.empty:
-        rows = _with_volumes(rows, measured)
-    found = {
-        scan: _verdict(result) | (_files(folders[scan]) if result.volumes else {})
-        for scan, result in results.items()
-    }
-    for name, values in pd.DataFrame.from_dict(found, orient="index").items():
-        rows[name] = values.combine_first(rows[name]) if name in rows else values
+    registered = {scan: result for scan, result in results.items() if result.volumes}
+    if registered:
+        source = f"keras-ad {FORMAT_VERSION} ({settings.size})"
+        measured = _table({scan: _volumes(result, source) for scan, result in registered.items()})
+        rows = _with_volumes(rows, measured, source)
+    rows = _updated(rows, _table({scan: _files(folders[scan]) for scan in registered}))
+    rows = _updated(rows, _table({scan: _verdict(result) for scan, result in results.items()}))
     return rows.reset_index()
 
 
@@ -45,23 +40,31 @@ def _files(folder: ScanFolder) -> dict[str, str]:
     return files | {"space": "mni", "original_image": str(folder.image)}
 
 
-def _volumes(result: ScanResult, settings: Preprocessing) -> dict[str, Any]:
+def _volumes(result: ScanResult, source: str) -> dict[str, Any]:
     """Those of a scan that failed QC mean nothing, and are left empty."""
-    cells = {
-        **{name: round(mm3) for name, mm3 in result.volumes.items()},
-        "volumes_source": f"keras-ad {FORMAT_VERSION} ({settings.size})",
-        "icv_source": result.icv_source,
-    }
+    volumes = {name: round(mm3) for name, mm3 in result.volumes.items()}
+    cells = {**volumes, "volumes_source": source, "icv_source": result.icv_source}
     return dict.fromkeys(cells) if result.problem else cells
 
 
-def _with_volumes(rows: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
+def _with_volumes(rows: pd.DataFrame, measured: pd.DataFrame, source: str) -> pd.DataFrame:
     """One method fills the volumes' columns, and the other stands beside them under a prefix."""
     given = rows.reindex(columns=MEASUREMENTS)
     if given.loc[measured.index, list(PAPER_VOLUMES)].notna().all(axis=None):
         say("The manifest has all twelve volumes, and keeps them. Ours go to measured_* columns.")
-        return rows.assign(**measured.add_prefix("measured_"))
-    given = given.dropna(axis="columns", how="all")
-    if not given.empty:
+        return _updated(rows, measured.add_prefix("measured_"))
+    is_ours = given["volumes_source"] == source
+    theirs = given[~is_ours].dropna(axis="columns", how="all")
+    if not theirs.empty:
         say("The manifest's own volumes move to given_* columns, so that methods are not mixed.")
-    return rows.assign(**given.add_prefix("given_"), **measured)
+    return _updated(_updated(rows.assign(**given[is_ours]), theirs.add_prefix("given_")), measured)
+
+
+def _table(cells: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame.from_dict(cells, orient="index")
+
+
+def _updated(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """Write the cells that have a value, adding columns as needed."""
+    before = rows.reindex(columns=cells.columns)
+    return rows.assign(**{name: cells[name].combine_first(before[name]) for name in cells})

@@ -18,7 +18,7 @@ MOST_MISSING = 0.1
 MOST_STRETCH = 1.5
 MOST_ROTATION_DEGREES = 50
 # Lower than for a scan that we warp ourselves: the user's may be affine only, and have a skull.
-LEAST_CORRELATION_IN_MNI = 0.5
+LEAST_CORRELATION_IN_MNI = 0.45
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ def find_problem(fit: Fit, volumes: dict[str, float], least_correlation: float) 
     if fit.correlation < least_correlation:
         return (
             f"It does not match the template (correlation {fit.correlation:.2f}, under "
-            f"{least_correlation:g}). Give a T1-weighted scan of the whole brain."
+            f"{least_correlation:g}). Give a T1-weighted scan of the whole brain, and check that "
+            "its header does not swap or invert its axes."
         )
     # Turning it upright would be easy, but an inverted axis also mirrors it, and that cannot be
     # told from a rotation: left and right might change places.

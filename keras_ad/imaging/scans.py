@@ -40,13 +40,13 @@ def load_scan(path: Path) -> nib.Nifti1Image:
     """Read a NIfTI, MGZ or Analyze file as one finite float32 volume, or raise `InputError`."""
     _require_files(path)
     with _reading(path):
-        image = nib.load(path)
+        image = nib.load(path, mmap=False)
     if not isinstance(image, SpatialImage):
         raise InputError(f"{path} is not a volume. Give a NIfTI, MGZ or Analyze file.")
     shape = _volume_shape(image, path)
     affine = _affine(image, path)
     with _reading(path):
-        voxels = np.array(image.dataobj, dtype=np.float32).reshape(shape)
+        voxels = image.get_fdata(dtype=np.float32).reshape(shape)
     # SPM and others write NaN outside their mask.
     np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
     if voxels.min() == voxels.max():

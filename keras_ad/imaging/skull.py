@@ -11,6 +11,9 @@ from keras_ad.errors import InputError
 from keras_ad.imaging.grids import image_like, to_nifti, voxel_mm3, voxels_of
 
 AIR_BELOW = 0.05
+SULCUS_MM = 4
+# In voxels. A header with absurdly small ones must not cost hours.
+MOST_RADIUS = 8
 # Between the largest brains (about 2 litres) and the smallest adult heads (about 3).
 LARGEST_BARE_BRAIN_MM3 = 2.4e6
 PLAUSIBLE_BRAIN_MM3 = (0.5e6, 3e6)
@@ -39,8 +42,10 @@ def _spanned_mm3(mask: sitk.Image) -> float:
 
 
 def _solid(mask: sitk.Image) -> sitk.Image:
+    """The largest part, with the sulci and ventricles that a tight stripping has emptied."""
     largest_part = sitk.RelabelComponent(sitk.ConnectedComponent(mask)) == 1
-    return sitk.BinaryFillhole(largest_part)
+    radius = [min(round(SULCUS_MM / mm), MOST_RADIUS) for mm in mask.GetSpacing()]
+    return sitk.BinaryFillhole(sitk.BinaryMorphologicalClosing(largest_part, radius))
 
 
 def _strip(head: sitk.Image) -> sitk.Image:
