@@ -55,7 +55,7 @@ def prepare_scan(scan: nib.Nifti1Image, settings: Preprocessing) -> PreparedScan
     """
     head = _head(scan)
     mask = brain_mask(head)
-    brain = _brain(head, mask, settings.voxel_mm)
+    brain = _brain(head, mask, settings)
     registration = register(brain, warp_voxel_mm=2 * settings.voxel_mm)
     labels = segment(brain, registration.to_template())
     icv, icv_source = intracranial_volume(head, mask, registration.affine)
@@ -80,10 +80,12 @@ def _head(scan: nib.Nifti1Image) -> sitk.Image:
     return image_like(head, unit_intensities(np.maximum(voxels, air, dtype=np.float32)))
 
 
-def _brain(head: sitk.Image, mask: sitk.Image, voxel_mm: float) -> sitk.Image:
-    box = with_voxel_size(crop(head, mask), voxel_mm)
+def _brain(head: sitk.Image, mask: sitk.Image, settings: Preprocessing) -> sitk.Image:
+    box = with_voxel_size(crop(head, mask), settings.voxel_mm)
     inside = sitk.Resample(mask, box, outputPixelType=sitk.sitkFloat32) > 0.5
-    brain = correct_bias(sitk.Mask(sitk.Maximum(box, DARKEST_BRAIN), inside))
+    brain = correct_bias(
+        sitk.Mask(sitk.Maximum(box, DARKEST_BRAIN), inside), settings.bias_iterations
+    )
     return image_like(brain, unit_intensities(voxels_of(brain)))
 
 

@@ -63,7 +63,7 @@ def priors() -> Priors:
 
 def _atlas(grid: sitk.Image) -> np.ndarray:
     """FreeSurfer's segmentation of an average brain, with only the labels of `TISSUES`."""
-    image = from_nifti(nib.Nifti1Image.load(atlas_file("desikan_killiany")))
+    image = from_nifti(nib.Nifti1Image.from_filename(atlas_file("desikan_killiany")))
     atlas = voxels_of(sitk.Resample(image, grid, interpolator=sitk.sitkNearestNeighbor))
     numbers = np.arange(3000, dtype=np.int16)
     numbers[1000:2000], numbers[2000:] = CORTEX["left"], CORTEX["right"]

@@ -23,9 +23,9 @@ from keras_ad.reports.contact_sheet import Entry, write_contact_sheet
 from keras_ad.settings.preprocessing import Preprocessing
 
 RECORD = "preprocess.json"
-GIB_PER_JOB = 2.5
+GIB_PER_JOB = 2.0
 # On one core of a recent server.
-SECONDS_TO_PREPARE = {"full": 12.0, "reduced": 3.0}
+SECONDS_TO_PREPARE = {"full": 13.0, "reduced": 3.0}
 SECONDS_TO_CHECK = {"mni": 0.5, "aligned": 0.05}
 SECONDS_TO_START = 4.0
 

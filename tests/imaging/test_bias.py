@@ -3,6 +3,7 @@ import numpy as np
 
 from keras_ad.imaging.bias import correct_bias
 from keras_ad.imaging.grids import from_nifti, voxels_of
+from keras_ad.settings.preprocessing import Preprocessing
 
 
 def test_a_known_field_is_removed_and_the_contrast_is_kept():
@@ -12,7 +13,7 @@ def test_a_known_field_is_removed_and_the_contrast_is_kept():
     biased = (0.6 * ball + 0.4 * white) * np.exp(x / 200 - z / 300)
     image = from_nifti(nib.Nifti1Image(biased.astype(np.float32), np.eye(4)))
 
-    corrected = voxels_of(correct_bias(image))
+    corrected = voxels_of(correct_bias(image, Preprocessing().bias_iterations))
 
     def variation(voxels):
         return voxels[white].std() / voxels[white].mean()
