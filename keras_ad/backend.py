@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import loky
+
 from keras_ad.errors import InputError
 from keras_ad.settings.training import NETWORKS, Precision
 
@@ -12,8 +14,7 @@ def configure(
 ) -> None:
     """Set threads and precision for a network as the commands do.
 
-    Call it before TensorFlow's first operation. It also registers the package's layers, so that
-    `keras.saving.load_model` can open a fold's model.
+    Call it before TensorFlow's first operation.
 
     Args:
         model: The network's name.
@@ -25,8 +26,6 @@ def configure(
         raise InputError(f"There is no network {model!r}. Choose from: {', '.join(NETWORKS)}.")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import keras
-
-    import keras_ad.layers  # noqa: F401
 
     if keras.backend.backend() == "tensorflow":
         _run_operations_side_by_side(threads)
@@ -45,7 +44,6 @@ def chosen_precision(precision: Precision) -> str:
 
 def _run_operations_side_by_side(threads: int | None) -> None:
     """One thread an operation: attention heads then run in parallel, each in its core's cache."""
-    import loky
     import tensorflow as tf
 
     try:

@@ -9,7 +9,6 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Examples:
-    subjects: np.ndarray
     labels: np.ndarray
     """Each scan's class, by its number."""
     features: dict[str, np.ndarray]
@@ -24,7 +23,6 @@ class Examples:
     def take(self, which: np.ndarray) -> Self:
         return replace(
             self,
-            subjects=self.subjects[which],
             labels=self.labels[which],
             features={name: values[which] for name, values in self.features.items()},
             crop_rows=self.crop_rows[which],

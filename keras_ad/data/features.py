@@ -41,7 +41,7 @@ def _numbers(
     rows: pd.DataFrame, asked: Sequence[str] | None, default: Sequence[str], setting: str
 ) -> pd.DataFrame:
     problems = [
-        f"{setting} needs the column {name}, which the manifest lacks. Add it, or change the setting."
+        f"{setting} needs the column {name}, which the manifest lacks. Add it, or change that."
         for name in asked or ()
         if name not in rows
     ]

@@ -35,7 +35,6 @@ class Study:
     def examples(self, classes: tuple[str, ...]) -> Examples:
         rows = self.selection.rows
         return Examples(
-            subjects=rows["subject"].to_numpy(str),
             labels=rows["label"].map(classes.index).to_numpy(np.int64),
             features={name: table.to_numpy() for name, table in self.features.items()},
             crops_file=self.crops.path if self.crops else None,

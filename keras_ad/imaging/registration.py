@@ -1,12 +1,6 @@
 """Affine and non-linear registration of a brain to the template, by greedy."""
 
-import ctypes
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +9,7 @@ from picsl_greedy import Greedy3D
 
 from keras_ad.imaging.grids import affine_transform, template_brain, with_voxel_size
 from keras_ad.imaging.pose import find_pose
+from keras_ad.quiet import silenced
 
 AFFINE_VOXEL_MM = 3
 AFFINE = "-a -dof 12 -n 60x30"
@@ -62,29 +57,7 @@ def _greedy(options: str, brain: sitk.Image, start: np.ndarray, voxel_mm: float)
     fixed = template_brain(voxel_mm)
     moving = sitk.Resample(with_voxel_size(brain, voxel_mm), fixed, affine_transform(start))
     greedy = Greedy3D()
-    with _silence():
+    with silenced():
         command = f"-i fixed moving -o found {options} {ALWAYS}"
         greedy.execute(command, fixed=fixed, moving=moving, found=None)
     return greedy["found"]
-
-
-@contextmanager
-def _silence() -> Iterator[None]:
-    """greedy's optimiser prints from C, whatever its verbosity."""
-
-    def flush() -> None:
-        sys.stdout.flush()
-        ctypes.CDLL(None).fflush(None)
-
-    flush()
-    originals = {stream: os.dup(stream) for stream in (1, 2)}
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            for stream in originals:
-                os.dup2(nowhere.fileno(), stream)
-        yield
-    finally:
-        flush()
-        for stream, original in originals.items():
-            os.dup2(original, stream)
-            os.close(original)

@@ -21,19 +21,18 @@ class FeatureTokens(layers.Layer):
 
     def build(self, input_shape: Shape) -> None:
         shape = (input_shape[1], self.width)
-        # A slope that starts small beside the offset keeps the network near linear in a feature,
-        # which a hundred people can teach it without overfitting.
+        # A flatter start is lost in the dropout's noise, and a steeper one overfits.
         self.slope, self.offset, self.missing = (
             self.add_weight(shape, initializers.RandomNormal(stddev=spread), name=name)
-            for name, spread in [("slope", 0.3), ("offset", 1.0), ("missing", 1.0)]
+            for name, spread in [("slope", 2.0), ("offset", 1.0), ("missing", 1.0)]
         )
 
     def call(self, values: Tensor) -> Tensor:
         values = values[..., None]
         is_missing = ops.isnan(values)
-        # NaN is replaced first, because it would reach the gradient through the unused branch.
-        known = ops.where(is_missing, ops.zeros_like(values), values)
-        return ops.where(is_missing, self.missing, known * self.slope + self.offset)
+        # Centring only shifts the offset. NaN is replaced first, or it would reach the gradient.
+        centred = ops.where(is_missing, ops.zeros_like(values), values - 0.5)
+        return ops.where(is_missing, self.missing, centred * self.slope + self.offset)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.width)

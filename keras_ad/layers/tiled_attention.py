@@ -5,11 +5,10 @@ kept: the gradient computes them again.
 """
 
 import math
-from contextlib import AbstractContextManager, nullcontext
 
-import keras
 from keras import ops
 
+from keras_ad.layers.scheduling import after, side_by_side
 from keras_ad.layers.tensors import Tensor, WithGradient
 
 TILE_ROWS = 256
@@ -28,18 +27,22 @@ def attention_weights(query: Tensor, key: Tensor) -> Tensor:
 
 @ops.custom_gradient
 def _tiled_attention(query: Tensor, key: Tensor, value: Tensor) -> WithGradient:
-    output = ops.map(_head_output, (query, key, value))
-    return output, lambda upstream: ops.map(_head_gradients, (query, key, value, output, upstream))
+    (output,) = side_by_side(_head_output, (query, key, value), outputs=1)
+
+    def gradients(upstream: Tensor) -> tuple[Tensor, ...]:
+        return side_by_side(_head_gradients, (query, key, value, output, upstream), outputs=3)
+
+    return output, gradients
 
 
-def _head_output(head: tuple[Tensor, ...]) -> Tensor:
+def _head_output(head: tuple[Tensor, ...]) -> tuple[Tensor]:
     query, key, value = head
     key_t = ops.transpose(key)
     outputs: list[Tensor] = []
     for rows in _tiles(query.shape[0]):
-        with _after(outputs):
+        with after(*outputs[-1:]):
             outputs.append(ops.softmax(query[rows] @ key_t) @ value)
-    return ops.concatenate(outputs)
+    return (ops.concatenate(outputs),)
 
 
 def _head_gradients(head: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor]:
@@ -52,29 +55,19 @@ def _head_gradients(head: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor]:
     query_t, key_t, upstream_t = map(ops.transpose, (query, key, upstream))
 
     d_query: list[Tensor] = []
-    d_key_t: list[Tensor] = []
-    d_value_t: list[Tensor] = []
+    d_key_t = d_value_t = ops.zeros_like(key_t)
     for rows in _tiles(query.shape[0]):
-        with _after(d_key_t):
+        with after(d_key_t):
             weights = ops.softmax(query[rows] @ key_t)
-            d_value_t.append(upstream_t[:, rows] @ weights)
-        with _after(d_value_t):
+            d_value_t = d_value_t + upstream_t[:, rows] @ weights
+        with after(d_value_t):
             d_scores = (upstream_and_sum[rows] @ value_t_and_ones) * weights
             d_query.append(d_scores @ key)
-        with _after(d_query):
-            d_key_t.append(query_t[:, rows] @ d_scores)
-    return ops.concatenate(d_query), ops.transpose(sum(d_key_t)), ops.transpose(sum(d_value_t))
+        with after(d_query[-1]):
+            d_key_t = d_key_t + query_t[:, rows] @ d_scores
+    return ops.concatenate(d_query), ops.transpose(d_key_t), ops.transpose(d_value_t)
 
 
 def _tiles(tokens: int) -> list[slice]:
     rows = math.ceil(tokens / math.ceil(tokens / TILE_ROWS))
     return [slice(start, start + rows) for start in range(0, tokens, rows)]
-
-
-def _after(results: list[Tensor]) -> AbstractContextManager[None]:
-    """Wait for the latest result. Left alone, TensorFlow starts all tiles at once."""
-    if keras.backend.backend() != "tensorflow":
-        return nullcontext()
-    import tensorflow as tf
-
-    return tf.control_dependencies(results[-1:])

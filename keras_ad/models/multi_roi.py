@@ -66,7 +66,9 @@ def MultiROITransformer(
     for index, units in enumerate(head_widths, start=1):
         x = layers.Dense(units, "relu", dtype="float32", name=f"head_{index}")(x)
         x = layers.Dropout(dropout, dtype="float32", name=f"head_{index}_dropout")(x)
-    probabilities = layers.Dense(classes, "softmax", dtype="float32", name="probabilities")(x)
+    probabilities = layers.Dense(
+        classes, "softmax", kernel_initializer="zeros", dtype="float32", name="probabilities"
+    )(x)
     return keras.Model(inputs, probabilities, name="multi_roi_transformer")
 
 
@@ -74,8 +76,13 @@ def _tubelet_tokens(crops: Tensor, tubelet: Sequence[int], width: int) -> Tensor
     """Equation 1: each region has an embedding of its own."""
     tokens = []
     for number, crop in enumerate(ops.unstack(ops.expand_dims(crops, -1), axis=1), start=1):
-        grid = layers.Conv3D(width, tubelet, strides=tubelet, name=f"region_{number}_tubelets")(
-            crop
-        )
+        # Keras's default start assumes that windows overlap, and is eight times too faint here.
+        grid = layers.Conv3D(
+            width,
+            tubelet,
+            strides=tubelet,
+            kernel_initializer="lecun_normal",
+            name=f"region_{number}_tubelets",
+        )(crop)
         tokens.append(layers.Reshape((-1, width), name=f"region_{number}_tokens")(grid))
     return layers.Concatenate(axis=1, name="mri_tokens")(tokens)

@@ -3,11 +3,14 @@
 import base64
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
-from matplotlib.figure import Figure
 
 from keras_ad.files import write_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DOTS_PER_INCH = 150
 
@@ -25,7 +28,7 @@ def write_page(path: Path, template: str, **content: object) -> None:
     write_text(path, _TEMPLATES.get_template(template).render(content))
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: "Figure") -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=DOTS_PER_INCH)
     return file.getvalue()

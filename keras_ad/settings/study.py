@@ -31,9 +31,9 @@ class Settings(Section):
 
     model: NetworkName = "multi-roi"
     recipe: Recipe = "paper"
-    inputs: tuple[Modality, ...] | None = Field(None, min_length=1)
+    inputs: tuple[Modality, ...] | None = Field(default=None, min_length=1)
     """By default, all that the manifest has."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     people: People = People()
     preprocess: Preprocessing = Preprocessing()
     regions: Regions = Regions()

@@ -25,7 +25,7 @@ class Network(Section):
     heads: PositiveInt = 4
     mlp_width: PositiveInt = 256
     head_widths: tuple[PositiveInt, ...] = (128, 64)
-    dropout: float = Field(0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
     pooling_prior: PoolingPrior = "modality"
 
     @model_validator(mode="after")
@@ -45,9 +45,9 @@ class Features(Section):
 
 class Splitting(Section):
     by: Literal["subject", "cohort", "site"] = "subject"
-    folds: int = Field(7, ge=2)
+    folds: int = Field(default=7, ge=2)
     repeats: PositiveInt = 1
-    validation_share: float = Field(0.15, gt=0, le=0.5)
+    validation_share: float = Field(default=0.15, gt=0, le=0.5)
 
 
 class Training(Section):

@@ -1,9 +1,8 @@
 """All folds, side by side."""
 
 import numpy as np
-import pandas as pd
 
-from keras_ad.data.examples import Examples
+from keras_ad.data.study import Study
 from keras_ad.files import read_json
 from keras_ad.jobs import Failure, cores, default_jobs, run_jobs
 from keras_ad.progress import Progress
@@ -14,14 +13,12 @@ from keras_ad.training.job import FoldJob, run_fold_job
 GIB_PER_JOB = 2.0
 
 
-def fold_jobs(
-    run: RunFolder, examples: Examples, splits: pd.DataFrame, settings: Settings, workers: int
-) -> list[FoldJob]:
+def fold_jobs(run: RunFolder, study: Study, settings: Settings, workers: int) -> list[FoldJob]:
     # Twice a worker's share, so that the last folds can use the cores that the others have left.
     threads = min(cores(), 2 * max(1, cores() // workers))
-    jobs = []
-    for number, fold in splits.groupby("fold"):
-        roles = fold.set_index("subject")["role"].loc[examples.subjects].to_numpy()
+    examples, jobs = study.examples(settings.people.classes), []
+    for number, fold in study.splits.groupby("fold"):
+        roles = fold.set_index("subject")["role"].loc[study.selection.rows["subject"]].to_numpy()
         train, validation, test = (
             examples.take(roles == role) for role in ("train", "validation", "test")
         )

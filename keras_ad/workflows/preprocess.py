@@ -14,7 +14,7 @@ from keras_ad.cohorts.manifest import (
     write_manifest,
 )
 from keras_ad.errors import InputError
-from keras_ad.files import file_hash, write_json
+from keras_ad.files import file_hash, make_folder, write_json
 from keras_ad.imaging.prepared_rows import with_results
 from keras_ad.imaging.scan_folders import FORMAT_VERSION, PREVIEW, ScanFolder, ScanResult
 from keras_ad.jobs import Failure, default_jobs, run_jobs
@@ -79,7 +79,7 @@ def preprocess(
     return Preprocessed(target, failures)
 
 
-def expected_seconds(rows: pd.DataFrame, settings: Preprocessing, jobs: int | None) -> float:
+def preprocessing_seconds(rows: pd.DataFrame, settings: Preprocessing, jobs: int | None) -> float:
     """About how long `preprocess` takes on these rows, if none of them is done yet."""
     seconds = {"native": SECONDS_TO_PREPARE[settings.size], **SECONDS_TO_CHECK}
     workers = jobs or default_jobs(GIB_PER_JOB)
@@ -95,12 +95,7 @@ def _check_arguments(manifest: Path, target: Path, jobs: int | None) -> None:
         raise InputError(f"{target} would overwrite its own input. Give another folder as --out.")
     if target.exists() and not target.with_name(RECORD).exists():
         raise InputError(f"{target} is not from `preprocess`. Give another folder as --out.")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{target.parent} cannot be made a folder ({error.strerror}). Give another --out."
-        ) from error
+    make_folder(target.parent)
 
 
 def _rows_to_do(rows: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from keras_ad.settings.study import Settings
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.cross_validation import worker_count
 from keras_ad.workflows.manifest import check_destination, gather_scans
-from keras_ad.workflows.preprocess import expected_seconds, preprocess
+from keras_ad.workflows.preprocess import preprocess, preprocessing_seconds
 from keras_ad.workflows.train import Trained, train
 
 UNSAMPLED = {"balance": False, "per_class": None}
@@ -92,7 +92,7 @@ def _write_unless_taken(
 
 
 def _expectation(scans: pd.DataFrame, study: Study, settings: Settings, jobs: int | None) -> str:
-    preprocessing = expected_seconds(scans, settings.preprocess, jobs)
+    preprocessing = preprocessing_seconds(scans, settings.preprocess, jobs)
     training = training_seconds(study, settings, worker_count(jobs, study.splits["fold"].max()))
     return (
         f"Expect about {duration(preprocessing + training)}: {duration(preprocessing)} to "

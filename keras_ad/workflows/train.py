@@ -71,7 +71,7 @@ def train(
             say(line)
 
         workers = worker_count(jobs, study.splits["fold"].max())
-        folds = fold_jobs(run, study.examples(config.classes), study.splits, settings, workers)
+        folds = fold_jobs(run, study, settings, workers)
         if failed_folds := train_folds(folds, workers):
             return Trained(run.report, None, study.failures + failed_folds)
 

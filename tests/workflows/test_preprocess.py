@@ -15,7 +15,7 @@ from keras_ad.files import read_json
 from keras_ad.imaging.synthetic import write_cohort
 from keras_ad.imaging.template import template
 from keras_ad.settings.preprocessing import Preprocessing
-from keras_ad.workflows.preprocess import expected_seconds, preprocess
+from keras_ad.workflows.preprocess import preprocess, preprocessing_seconds
 
 REDUCED = Preprocessing(size="reduced")
 ESCAPING = "../../é one"
@@ -149,7 +149,7 @@ def test_a_table_without_images_passes_through(tmp_path):
     done = preprocess(manifest, tmp_path / "out")
     assert done.failures == []
     pd.testing.assert_frame_equal(rows_of(done.manifest), rows_of(manifest))
-    assert expected_seconds(read_manifest(manifest), REDUCED, None) == 0
+    assert preprocessing_seconds(read_manifest(manifest), REDUCED, None) == 0
 
 
 def test_no_file_of_the_users_is_overwritten(tmp_path):
@@ -168,7 +168,7 @@ def test_no_file_of_the_users_is_overwritten(tmp_path):
 def test_the_estimate_follows_the_work(folder):
     rows = read_manifest(folder / "m.csv")
     full, shared, reduced = (
-        expected_seconds(rows, settings, jobs)
+        preprocessing_seconds(rows, settings, jobs)
         for settings, jobs in [(Preprocessing(), 1), (Preprocessing(), 2), (REDUCED, 2)]
     )
     assert full > shared > reduced > 0

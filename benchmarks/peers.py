@@ -1,0 +1,122 @@
+"""The multi-ROI network as a researcher would write it, in stock Keras and in PyTorch.
+
+Each function takes a batch and returns a training step and a prediction to time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Batch = dict[str, np.ndarray]
+Steps = tuple[Callable[[], Any], Callable[[], Any]]
+
+REGIONS, FEATURES, TOKENS = 6, 15, 2320
+WIDTH, HEADS, DEPTH, MLP_WIDTH, DROPOUT = 128, 4, 4, 256, 0.2
+
+
+def ours(batch: Batch, labels: np.ndarray, precision: Any) -> Steps:
+    import keras_ad
+
+    keras_ad.configure("multi-roi", precision=precision)
+    return _keras_steps(keras_ad.models.MultiROITransformer(), batch, labels)
+
+
+def stock_keras(batch: Batch, labels: np.ndarray, precision: str) -> Steps:
+    """Our model's graph, with the stock layers in place of the fast ones."""
+    import keras
+
+    from keras_ad import layers, models
+
+    keras.config.set_dtype_policy("mixed_bfloat16" if precision == "bfloat16" else precision)
+
+    def call_stock(layer: keras.Layer, *inputs: Any, **options: Any) -> Any:
+        match layer:
+            case layers.SelfAttention():
+                return keras.layers.MultiHeadAttention(HEADS, WIDTH // HEADS)(*inputs, *inputs)
+            case layers.LayerNorm():
+                return keras.layers.LayerNormalization(epsilon=1e-6)(*inputs)
+            case layers.GELU():
+                return keras.layers.Activation("gelu")(*inputs)
+        return layer(*inputs, **options)
+
+    model = keras.models.clone_model(
+        models.MultiROITransformer(), clone_function=lambda layer: layer, call_function=call_stock
+    )
+    return _keras_steps(model, batch, labels)
+
+
+def _keras_steps(model: Any, batch: Batch, labels: np.ndarray) -> Steps:
+    import keras
+
+    optimizer = keras.optimizers.AdamW(1e-4, weight_decay=1e-3, clipvalue=0.5)
+    model.compile(optimizer, "sparse_categorical_crossentropy")
+    return lambda: model.train_on_batch(batch, labels), lambda: model.predict_on_batch(batch)
+
+
+def pytorch(batch: Batch, labels: np.ndarray, precision: str) -> Steps:
+    import torch
+    from torch import nn
+    from torch.nn import functional as F
+
+    class Block(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.qkv = nn.Sequential(nn.LayerNorm(WIDTH, 1e-6), nn.Linear(WIDTH, 3 * WIDTH))
+            self.merge = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.Dropout(DROPOUT))
+            self.mlp = nn.Sequential(
+                nn.LayerNorm(WIDTH, 1e-6),
+                nn.Linear(WIDTH, MLP_WIDTH),
+                nn.GELU(),
+                nn.Linear(MLP_WIDTH, WIDTH),
+                nn.Dropout(DROPOUT),
+            )
+
+        def forward(self, x: torch.Tensor) -> torch.Tensor:
+            q, k, v = self.qkv(x).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+            x = x + self.merge(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2))
+            return x + self.mlp(x)
+
+    class Network(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.tubelets = nn.ModuleList(nn.Conv3d(1, WIDTH, 4, 4) for _ in range(REGIONS))
+            self.slope, self.offset, self.cls, self.position = (
+                nn.Parameter(0.02 * torch.randn(rows, WIDTH))
+                for rows in (FEATURES, FEATURES, 1, TOKENS)
+            )
+            self.blocks = nn.Sequential(*(Block() for _ in range(DEPTH)), nn.LayerNorm(WIDTH, 1e-6))
+            self.scorer = nn.Linear(WIDTH, 1)
+            self.head = nn.Sequential(
+                *(nn.Linear(2 * WIDTH, 128), nn.ReLU(), nn.Dropout(DROPOUT)),
+                *(nn.Linear(128, 64), nn.ReLU(), nn.Dropout(DROPOUT)),
+                nn.Linear(64, 2),
+            )
+
+        def forward(self, mri: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+            regions = [embed(mri[:, [r]]).flatten(2).mT for r, embed in enumerate(self.tubelets)]
+            features = values[..., None] * self.slope + self.offset
+            x = torch.cat([self.cls.expand(len(mri), 1, -1), *regions, features], 1)
+            x = self.blocks(x + self.position)
+            return self.head(torch.cat([x[:, 0], (self.scorer(x).softmax(1) * x).sum(1)], 1))
+
+    network = Network()
+    optimizer = torch.optim.AdamW(network.parameters(), 1e-4, weight_decay=1e-3, fused=True)
+    values = np.concatenate([batch["clinical"], batch["volumes"]], 1)
+
+    def logits() -> torch.Tensor:
+        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
+            return network(torch.from_numpy(batch["mri"]), torch.from_numpy(values)).float()
+
+    def train() -> None:
+        network.train().zero_grad()
+        F.cross_entropy(logits(), torch.from_numpy(labels)).backward()
+        nn.utils.clip_grad_value_(network.parameters(), 0.5)
+        optimizer.step()
+
+    @torch.inference_mode()
+    def predict() -> torch.Tensor:
+        network.eval()
+        return logits().softmax(1)
+
+    return train, predict

@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from keras_ad.data.features import feature_tables
+from keras_ad.errors import InputError
+from keras_ad.settings.training import MODALITIES, Features
+
+ROWS = pd.DataFrame(
+    {
+        "subject": ["a", "b"],
+        "age": [70, np.nan],
+        "sex": ["F", "M"],
+        "cdr": [0, 1],
+        "icv": [1e6, 2e6],
+        "whole_brain": [8e5, 12e5],
+        "csf": [2e5, np.nan],
+        "volumes_source": ["one", "one"],
+        "handedness": ["1", "left"],
+    }
+)
+
+
+def test_the_papers_columns_are_used_and_the_label_is_not():
+    tables, notes = feature_tables(ROWS, Features(), MODALITIES)
+    np.testing.assert_array_equal(tables["clinical"], [[70, 0], [np.nan, 1]])
+    assert list(tables["volumes"]) == ["csf", "whole_brain"]
+    assert notes[0].startswith("Missing for everyone, and so left out: mmse, gray_matter")
+
+
+def test_notes_concern_only_the_inputs():
+    assert feature_tables(ROWS, Features(), ["mri"])[1] == []
+
+
+def test_a_column_from_two_methods_is_left_out():
+    tables, notes = feature_tables(
+        ROWS.assign(volumes_source=["one", None]), Features(), MODALITIES
+    )
+    assert list(tables["volumes"]) == ["csf"]
+    assert notes[-1].endswith("give away the cohort, and so left out: whole_brain.")
+
+
+def test_division_by_icv():
+    tables, _ = feature_tables(ROWS, Features(divide_by_icv=True))
+    assert tables["volumes"]["whole_brain"].tolist() == [0.8, 0.6]
+
+
+def test_columns_that_are_absent_or_not_numbers_are_named_at_once():
+    with pytest.raises(InputError, match=r"(?s)needs the column faq.*where b has 'left'"):
+        feature_tables(ROWS, Features(clinical=("faq", "handedness")))

@@ -1,0 +1,21 @@
+import os
+
+from keras_ad.errors import InputError
+from keras_ad.jobs import Failure, run_jobs
+
+
+def test_a_job_that_raises_or_dies_costs_only_itself():
+    def work(number):
+        if number == 1:
+            os._exit(1)
+        if number == 3:
+            raise InputError("Three is bad.")
+        return number * 10
+
+    results = dict(run_jobs(work, range(6), jobs=2))
+    assert "died" in results.pop(1).reason
+    assert results == {0: 0, 2: 20, 3: Failure("Three is bad."), 4: 40, 5: 50}
+
+
+def test_workers_are_reused():
+    assert len({pid for _, pid in run_jobs(lambda _: os.getpid(), range(6), jobs=2)}) == 2
