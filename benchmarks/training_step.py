@@ -9,9 +9,9 @@ import statistics
 import time
 from collections import defaultdict
 
-import loky
 import numpy as np
 import peers
+from joblib.externals import loky
 
 from keras_ad.backend import chosen_precision
 from keras_ad.quiet import silenced

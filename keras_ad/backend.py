@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-import loky
-
 from keras_ad.errors import InputError
+from keras_ad.jobs import cores
 from keras_ad.settings.training import NETWORKS, Precision
 
 
@@ -48,7 +47,7 @@ def _run_operations_side_by_side(threads: int | None) -> None:
 
     try:
         tf.config.threading.set_intra_op_parallelism_threads(1)
-        tf.config.threading.set_inter_op_parallelism_threads(threads or loky.cpu_count())
+        tf.config.threading.set_inter_op_parallelism_threads(threads or cores())
     except RuntimeError as error:
         raise RuntimeError(
             "TensorFlow has already started with other threads. "

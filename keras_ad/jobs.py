@@ -8,8 +8,8 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
 from typing import TypeVar
 
-import loky
 import psutil
+from joblib.externals import loky
 
 from keras_ad.errors import InputError
 

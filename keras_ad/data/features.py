@@ -10,7 +10,7 @@ from keras_ad.settings.training import Features
 
 SEX_CODES = {"F": 0.0, "M": 1.0}
 MISSING = "Missing for everyone"
-MIXED = "Measured by several methods (see volumes_source), which would give away the cohort"
+MIXED = "Measured by several methods (see the _source columns), which would give away the cohort"
 
 
 def feature_tables(
@@ -23,8 +23,11 @@ def feature_tables(
         volumes = volumes.div(_numbers(rows, ["icv"], (), "features.divide_by_icv")["icv"], axis=0)
     tables = {"clinical": clinical, "volumes": volumes}
 
-    methods = rows.reindex(columns=["volumes_source"])["volumes_source"]
-    mixed = [name for name in volumes if methods[volumes[name].notna()].nunique(dropna=False) > 1]
+    mixed = [
+        name
+        for name in volumes
+        if _count_methods(rows[volumes[name].notna()], name == "icv" or settings.divide_by_icv) > 1
+    ]
     empty = [name for table in tables.values() for name in table if table[name].isna().all()]
     wanted = [name for modality, table in tables.items() if modality in inputs for name in table]
     notes = [
@@ -35,6 +38,11 @@ def feature_tables(
     return {
         k: table.drop(columns=empty + mixed, errors="ignore") for k, table in tables.items()
     }, notes
+
+
+def _count_methods(rows: pd.DataFrame, involves_icv: bool) -> int:
+    sources = ["volumes_source", "icv_source"] if involves_icv else ["volumes_source"]
+    return len(rows.reindex(columns=sources).drop_duplicates())
 
 
 def _numbers(

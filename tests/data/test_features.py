@@ -48,3 +48,9 @@ def test_division_by_icv():
 def test_columns_that_are_absent_or_not_numbers_are_named_at_once():
     with pytest.raises(InputError, match=r"(?s)needs the column faq.*where b has 'left'"):
         feature_tables(ROWS, Features(clinical=("faq", "handedness")))
+
+
+def test_icv_from_two_methods_spoils_only_what_it_enters():
+    rows = ROWS.assign(icv_source=["skull", "brain outline"])
+    assert "whole_brain" in feature_tables(rows, Features())[0]["volumes"]
+    assert "whole_brain" not in feature_tables(rows, Features(divide_by_icv=True))[0]["volumes"]
