@@ -36,6 +36,8 @@ def stock_keras(batch: Batch, labels: np.ndarray, precision: str) -> Steps:
                 return keras.layers.MultiHeadAttention(HEADS, WIDTH // HEADS)(*inputs, *inputs)
             case layers.LayerNorm():
                 return keras.layers.LayerNormalization(epsilon=1e-6)(*inputs)
+            case layers.Linear():
+                return keras.layers.Dense(layer.units)(*inputs)
             case layers.GELU():
                 return keras.layers.Activation("gelu")(*inputs)
         return layer(*inputs, **options)

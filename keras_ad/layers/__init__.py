@@ -2,6 +2,7 @@
 
 from keras_ad.layers.feature_tokens import FeatureTokens
 from keras_ad.layers.lean import GELU, LayerNorm
+from keras_ad.layers.linear import Linear
 from keras_ad.layers.pooling import AttentionPooling
 from keras_ad.layers.scaling import MinMaxScaling
 from keras_ad.layers.self_attention import SelfAttention
@@ -12,6 +13,7 @@ __all__ = [
     "AttentionPooling",
     "FeatureTokens",
     "LayerNorm",
+    "Linear",
     "MinMaxScaling",
     "SelfAttention",
     "TokenSequence",

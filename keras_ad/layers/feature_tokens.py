@@ -21,10 +21,11 @@ class FeatureTokens(layers.Layer):
 
     def build(self, input_shape: Shape) -> None:
         shape = (input_shape[1], self.width)
-        # A flatter start is lost in the dropout's noise, and a steeper one overfits.
+        # Large, to outlast what the blocks add from thousands of image tokens. Fainter ones leave
+        # the loss flat for many epochs.
         self.slope, self.offset, self.missing = (
             self.add_weight(shape, initializers.RandomNormal(stddev=spread), name=name)
-            for name, spread in [("slope", 2.0), ("offset", 1.0), ("missing", 1.0)]
+            for name, spread in [("slope", 8.0), ("offset", 4.0), ("missing", 4.0)]
         )
 
     def call(self, values: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from keras_ad.layers.linear import Linear
 from keras_ad.layers.tensors import Shape, Tensor
 from keras_ad.layers.tiled_attention import attention, attention_weights
 
@@ -29,8 +30,8 @@ class SelfAttention(layers.Layer):
             )
         self.head_size = width // self.heads
 
-        def projection(name: str) -> layers.Dense:
-            dense = layers.Dense(width, dtype=self.dtype_policy, name=name)
+        def projection(name: str) -> Linear:
+            dense = Linear(width, dtype=self.dtype_policy, name=name)
             dense.build(input_shape)
             return dense
 

@@ -3,6 +3,7 @@
 from keras import layers
 
 from keras_ad.layers.lean import GELU, LayerNorm
+from keras_ad.layers.linear import Linear
 from keras_ad.layers.self_attention import SelfAttention
 from keras_ad.layers.tensors import Tensor
 
@@ -17,8 +18,8 @@ def transformer_block(
     tokens = layers.Add(name=f"{name}_attention_residual")([tokens, x])
 
     x = LayerNorm(name=f"{name}_mlp_norm")(tokens)
-    x = layers.Dense(mlp_width, name=f"{name}_mlp_expand")(x)
+    x = Linear(mlp_width, name=f"{name}_mlp_expand")(x)
     x = GELU(name=f"{name}_mlp_gelu")(x)
-    x = layers.Dense(tokens.shape[-1], name=f"{name}_mlp_contract")(x)
+    x = Linear(tokens.shape[-1], name=f"{name}_mlp_contract")(x)
     x = layers.Dropout(dropout, name=f"{name}_mlp_dropout")(x)
     return layers.Add(name=f"{name}_mlp_residual")([tokens, x])

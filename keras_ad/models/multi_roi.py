@@ -66,8 +66,9 @@ def MultiROITransformer(
     for index, units in enumerate(head_widths, start=1):
         x = layers.Dense(units, "relu", dtype="float32", name=f"head_{index}")(x)
         x = layers.Dropout(dropout, dtype="float32", name=f"head_{index}_dropout")(x)
+    undecided = keras.initializers.RandomNormal(stddev=0.05)
     probabilities = layers.Dense(
-        classes, "softmax", kernel_initializer="zeros", dtype="float32", name="probabilities"
+        classes, "softmax", kernel_initializer=undecided, dtype="float32", name="probabilities"
     )(x)
     return keras.Model(inputs, probabilities, name="multi_roi_transformer")
 
@@ -82,6 +83,7 @@ def _tubelet_tokens(crops: Tensor, tubelet: Sequence[int], width: int) -> Tensor
             tubelet,
             strides=tubelet,
             kernel_initializer="lecun_normal",
+            dtype="float32",  # For its bias: see `Linear`.
             name=f"region_{number}_tubelets",
         )(crop)
         tokens.append(layers.Reshape((-1, width), name=f"region_{number}_tokens")(grid))

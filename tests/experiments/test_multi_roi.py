@@ -13,6 +13,6 @@ def test_cross_validation_balances_the_classes_and_says_its_scale(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["script", "m.csv", "--out", "run", "--scale", "smoke"])
     with pytest.raises(SystemExit) as ended:
-        runpy.run_path(SCRIPTS / "cross_validation.py")
+        runpy.run_path(str(SCRIPTS / "cross_validation.py"))
     assert ended.value.code == 0
     assert capsys.readouterr().out.startswith("Scale: smoke.\nMeans over folds; 6 CN, 6 AD.")

@@ -17,6 +17,7 @@ VALUES = np.array([[0.1, np.nan, 0.9], [0.4, 0.5, np.nan]], "float32")
         (layers.SelfAttention(2), TOKENS),
         (layers.LayerNorm(epsilon=0.1), TOKENS),
         (layers.GELU(), TOKENS),
+        (layers.Linear(3), TOKENS),
         (layers.AttentionPooling([1, 4]), TOKENS),
         (layers.MinMaxScaling(), VALUES),
         (layers.FeatureTokens(8), VALUES),

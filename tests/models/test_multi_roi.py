@@ -3,6 +3,7 @@ from itertools import product
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from keras_ad.models import MultiROITransformer
 
@@ -60,3 +61,24 @@ def test_attention_can_be_read_from_the_model():
     from_cls = attention.attention_weights(tokens, queries=slice(1))
     assert (pooling.shape, from_cls.shape) == ((2, 48), (2, 2, 1, 48))
     np.testing.assert_allclose(np.sum(from_cls, -1), 1, atol=1e-6)
+
+
+def test_every_gradient_survives_bfloat16():
+    def gradients(policy):
+        keras.utils.set_random_seed(0)
+        keras.config.set_dtype_policy(policy)
+        try:
+            model = MultiROITransformer(regions=2, width=32, depth=1, mlp_width=32)
+        finally:
+            keras.config.set_dtype_policy("float32")
+        # Up to the head, whose ReLUs would turn rounding into jumps.
+        encoder = keras.Model(model.input, model.get_layer("cls_and_pooled").output)
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(encoder(inputs_for(model, 6)) * np.linspace(-1, 2, 64))
+        weights = {w.path: w for w in encoder.trainable_weights}
+        return tape.gradient(loss, weights)
+
+    exact, rounded = gradients("float32"), gradients("mixed_bfloat16")
+    del exact["block_1_attention/key/bias"]  # It has no effect, and so no gradient.
+    for path, gradient in exact.items():
+        assert tf.norm(rounded[path] - gradient) <= 0.1 * tf.norm(gradient), path
