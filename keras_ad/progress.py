@@ -1,7 +1,6 @@
 """Progress and notices, on stderr."""
 
 import time
-from datetime import timedelta
 from typing import Self
 
 from rich.console import Console
@@ -23,7 +22,7 @@ def duration(seconds: float) -> str:
         return f"{max(seconds, 1):.0f} s"
     if seconds < 90 * 60:
         return f"{seconds / 60:.0f} min"
-    return f"{timedelta(seconds=seconds) / timedelta(hours=1):.1f} h"
+    return f"{seconds / 3600:.1f} h"
 
 
 class Progress:
@@ -33,6 +32,7 @@ class Progress:
         self.title, self.total, self.unit = title, total, unit
         self.done = 0
         self._started = self._logged = time.monotonic()
+        self._steps: list[tuple[float, int]] = []
         self._bars = Bars(
             TextColumn(title, markup=False),
             BarColumn(),
@@ -58,13 +58,21 @@ class Progress:
             return
         self.done, self.total = done, total
         now = time.monotonic()
+        self._steps.append((now, done))
         status = f"{done}/{total} {self.unit}"
         if done >= total:
             status += f" in {duration(now - self._started)}"
-        elif done:
-            status += f", about {duration((now - self._started) / done * (total - done))} left"
+        elif pace := self._pace():
+            status += f", about {duration(pace * (total - done))} left"
         self._bars.update(self._bar, completed=done, total=total, description=status)
         line_is_due = done >= total or now - self._logged > SECONDS_BETWEEN_LOG_LINES
         if line_is_due and not console.is_terminal:
             self._logged = now
             say(f"{self.title}: {status}")
+
+    def _pace(self) -> float | None:
+        """Seconds a unit, without the first quarter of the steps, which pay for starting up."""
+        (then, done_then), (now, done) = self._steps[len(self._steps) // 4], self._steps[-1]
+        return (
+            (now - then) / (done - done_then) if len(self._steps) > 3 and done > done_then else None
+        )

@@ -10,7 +10,7 @@ def batches(
     examples: Examples, size: int, class_weights: np.ndarray, shuffle_seed: int | None = None
 ) -> tf.data.Dataset:
     """Batches of inputs, labels and sample weights; with a seed, in a new order each epoch."""
-    shapes = {name: array.shape[1:] for name, array in examples.take(np.arange(1)).inputs().items()}
+    shapes = examples.shapes()
 
     def read(positions: np.ndarray) -> list[np.ndarray]:
         return list(examples.take(positions).inputs().values())

@@ -1,5 +1,6 @@
 """Labelled scans as a network takes them, small enough to send to a worker."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -34,3 +35,11 @@ class Examples:
         if self.crops_file:
             arrays["mri"] = np.load(self.crops_file, mmap_mode="r")[self.crop_rows]
         return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+    def in_parts(self, size: int) -> Iterator[dict[str, np.ndarray]]:
+        for start in range(0, len(self), size):
+            yield self.take(np.arange(len(self))[start : start + size]).inputs()
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of one scan, for each input."""
+        return {name: array.shape[1:] for name, array in next(self.in_parts(1)).items()}

@@ -4,13 +4,14 @@ from keras_ad.layers.feature_tokens import FeatureTokens
 from keras_ad.layers.lean import GELU, LayerNorm
 from keras_ad.layers.linear import Linear
 from keras_ad.layers.pooling import AttentionPooling
-from keras_ad.layers.scaling import MinMaxScaling
+from keras_ad.layers.scaling import CropCentring, MinMaxScaling
 from keras_ad.layers.self_attention import SelfAttention
 from keras_ad.layers.token_sequence import TokenSequence
 
 __all__ = [
     "GELU",
     "AttentionPooling",
+    "CropCentring",
     "FeatureTokens",
     "LayerNorm",
     "Linear",

@@ -1,5 +1,6 @@
-"""Feature scaling inside the model, so that a saved model takes years and mm3."""
+"""Scaling inside the model, so that a saved model takes years, mm3 and plain crops."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import keras
@@ -32,6 +33,39 @@ class MinMaxScaling(layers.Layer):
 
     def call(self, values: Tensor) -> Tensor:
         return (values - self.minimum) / self.span
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+
+@keras.saving.register_keras_serializable("keras_ad")
+class CropCentring(layers.Layer):
+    """Subtract the adapted data's mean crops, and give what remains a spread of 1.
+
+    The tubelet and position embeddings could learn the same, so no new function becomes possible.
+    But brains are so alike that without it the differences take very long to find.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"dtype": "float32"})
+
+    def build(self, input_shape: Shape) -> None:
+        self.mean = self.add_weight(input_shape[1:], "zeros", trainable=False, name="mean")
+        self.spread = self.add_weight((), "ones", trainable=False, name="spread")
+
+    def adapt(self, scans: Iterable[np.ndarray]) -> None:
+        """Learn from the crops of training people, one scan at a time."""
+        count, total, squares = 0, np.zeros(self.mean.shape), 0.0
+        for crops in scans:
+            count += 1
+            total += crops
+            squares += np.square(crops, dtype=float).mean()
+        variance = squares / count - np.square(total / count).mean()
+        self.mean.assign(total / count)
+        self.spread.assign(np.sqrt(max(variance, keras.config.epsilon())))
+
+    def call(self, crops: Tensor) -> Tensor:
+        return (crops - self.mean) / self.spread
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

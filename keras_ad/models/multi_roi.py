@@ -5,7 +5,14 @@ from collections.abc import Sequence
 import keras
 from keras import layers, ops
 
-from keras_ad.layers import AttentionPooling, FeatureTokens, LayerNorm, MinMaxScaling, TokenSequence
+from keras_ad.layers import (
+    AttentionPooling,
+    CropCentring,
+    FeatureTokens,
+    LayerNorm,
+    MinMaxScaling,
+    TokenSequence,
+)
 from keras_ad.layers.tensors import Tensor
 from keras_ad.layers.transformer import transformer_block
 from keras_ad.settings.training import Network, PoolingPrior
@@ -28,6 +35,7 @@ def MultiROITransformer(
     head_widths: Sequence[int] = PAPER.head_widths,
     dropout: float = PAPER.dropout,
     pooling_prior: PoolingPrior = PAPER.pooling_prior,
+    centre_crops: bool | None = PAPER.centre_crops,
 ) -> keras.Model:
     """Build the network, by default at the paper's size of 2,320 tokens.
 
@@ -39,11 +47,15 @@ def MultiROITransformer(
 
     Set `regions`, `clinical` or `volumes` to 0 to leave that input out. `pooling_prior` says
     whether each modality or each token starts with an equal share of the attention pooling.
+    `centre_crops` adds the layer `mri_scaling`; by default only where MRI is the sole input, since
+    beside features it lets the network memorise the scans before it has learned from those.
     """
     inputs, modalities = {}, []
     if regions:
-        inputs["mri"] = keras.Input((regions, *region_shape), name="mri")
-        modalities.append(_tubelet_tokens(inputs["mri"], tubelet, width))
+        crops = inputs["mri"] = keras.Input((regions, *region_shape), name="mri")
+        if centre_crops or (centre_crops is None and not clinical and not volumes):
+            crops = CropCentring(name="mri_scaling")(crops)
+        modalities.append(_tubelet_tokens(crops, tubelet, width))
     for name, features in [("clinical", clinical), ("volumes", volumes)]:
         if features:
             inputs[name] = keras.Input((features,), name=name)

@@ -27,6 +27,7 @@ class Network(Section):
     head_widths: tuple[PositiveInt, ...] = (128, 64)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     pooling_prior: PoolingPrior = "modality"
+    centre_crops: bool | None = None
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:

@@ -7,7 +7,7 @@ from keras_ad.jobs import cores
 from keras_ad.settings.study import Settings
 
 # Between the two precisions on the processor of docs/performance.md.
-MULTIPLY_ADDS_PER_CORE_SECOND = 7.5e10
+MULTIPLY_ADDS_PER_CORE_SECOND = 8e10
 SECONDS_PER_STEP = 0.01
 SECONDS_TO_START_A_FOLD = 12
 FORWARD_PASSES_PER_TRAINING_PASS = 3.5

@@ -8,6 +8,7 @@ from keras_ad.data.batches import batches
 from keras_ad.data.examples import Examples
 from keras_ad.errors import InputError
 from keras_ad.files import atomic, write_json
+from keras_ad.layers import CropCentring
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import Training
 from keras_ad.training.job import FoldJob
@@ -28,25 +29,20 @@ def train_fold(job: FoldJob) -> None:
 
     # The saved model computes in float32, so that it gives these probabilities on any machine.
     keras.config.set_dtype_policy("float32")
-    model = build_model(job.settings, job.train)
+    model = _build(job.settings, job.train.shapes())
     model.set_weights(trained.get_weights())
     with atomic(job.folder.model) as draft:
         model.save(draft)
 
-    size = job.settings.training.batch_size
-    parts = np.array_split(np.arange(len(job.test)), range(size, len(job.test), size))
-    probabilities = np.concatenate(
-        [model.predict_on_batch(job.test.take(p).inputs()) for p in parts]
-    )
+    parts = job.test.in_parts(job.settings.training.batch_size)
+    probabilities = np.concatenate([model.predict_on_batch(part) for part in parts])
     write_json(job.folder.probabilities, probabilities.tolist())
     keras.utils.clear_session()
 
 
-def build_model(settings: Settings, train: Examples) -> keras.Model:
-    """The network for these examples, with its features scaled by their ranges."""
-    shapes = {name: array.shape[1:] for name, array in train.take(np.arange(1)).inputs().items()}
+def _build(settings: Settings, shapes: dict[str, tuple[int, ...]]) -> keras.Model:
     regions, *region_shape = shapes.get("mri", (0,))
-    model = models.BY_NAME[settings.model](
+    return models.BY_NAME[settings.model](
         regions=regions,
         region_shape=region_shape,
         clinical=shapes.get("clinical", (0,))[0],
@@ -54,14 +50,20 @@ def build_model(settings: Settings, train: Examples) -> keras.Model:
         classes=len(settings.people.classes),
         **settings.network.model_dump(),
     )
+
+
+def _adapt(model: keras.Model, train: Examples) -> None:
     for name, values in train.features.items():
         model.get_layer(f"{name}_scaling").adapt(values)
-    return model
+    for layer in model.layers:
+        if isinstance(layer, CropCentring):
+            layer.adapt(part["mri"][0] for part in train.in_parts(1))
 
 
 def _fit(job: FoldJob, seed: int) -> keras.Model:
     training = job.settings.training
-    model = build_model(job.settings, job.train)
+    model = _build(job.settings, job.train.shapes())
+    _adapt(model, job.train)
     model.compile(
         OPTIMIZERS[training.optimizer](
             training.learning_rate,

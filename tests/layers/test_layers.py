@@ -19,6 +19,7 @@ VALUES = np.array([[0.1, np.nan, 0.9], [0.4, 0.5, np.nan]], "float32")
         (layers.GELU(), TOKENS),
         (layers.Linear(3), TOKENS),
         (layers.AttentionPooling([1, 4]), TOKENS),
+        (layers.CropCentring(), TOKENS),
         (layers.MinMaxScaling(), VALUES),
         (layers.FeatureTokens(8), VALUES),
         (layers.TokenSequence(), [TOKENS, TOKENS[:, :2]]),
@@ -65,6 +66,14 @@ def test_scaling_uses_the_adapted_range_and_keeps_gaps():
     scaling.adapt(np.array([[60, 1, np.nan], [80, 1, np.nan], [np.nan, 1, np.nan]]))
     scaled = scaling(np.array([[70, 1, 5], [np.nan, 0, 5], [90, 1, 5]]))
     np.testing.assert_allclose(scaled, [[0.5, 0, np.nan], [np.nan, -1, np.nan], [1.5, 0, np.nan]])
+
+
+def test_centring_leaves_the_adapted_crops_a_mean_of_0_and_a_spread_of_1():
+    centring = layers.CropCentring()
+    centring.build(TOKENS.shape)
+    centring.adapt(iter(TOKENS))
+    deviations = TOKENS - TOKENS.mean(0)
+    np.testing.assert_allclose(centring(TOKENS), deviations / deviations.std(), atol=1e-5)
 
 
 def test_a_feature_token_is_equation_2_or_the_missing_token():

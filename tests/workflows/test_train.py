@@ -152,7 +152,7 @@ def test_mri_alone_finds_planted_atrophy_and_a_broken_scan_costs_only_itself(tin
     rows.loc[0, "image"] = str(tmp_path / "cut.nii.gz")
     write_manifest(rows, manifest)
 
-    settings = tiny(inputs="mri", training__epochs=60)
+    settings = tiny(inputs="mri", training__epochs=15)
     trained = train(manifest, tmp_path / "run", settings=settings)
     assert trained.metrics["model"]["auc"]["mean"] > 0.9
     assert ["cut.nii.gz" in failure for failure in trained.failures] == [True]
