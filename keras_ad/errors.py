@@ -8,7 +8,7 @@ class InputError(ValueError):
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)
-        self.problems = problems
+        self.problems = tuple(line for problem in problems for line in problem.split("\n"))
 
     def __str__(self) -> str:
         lines = list(self.problems[:MOST_PROBLEMS_SHOWN])

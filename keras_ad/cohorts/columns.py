@@ -20,16 +20,18 @@ PAPER_VOLUMES = (
     "entorhinal_right",
 )
 VOLUMES = ("icv", *PAPER_VOLUMES)
+# Days from the scan to the visit that a value was taken from.
+GAPS = ("mmse_gap", "cdr_gap", "cdr_sb_gap", "faq_gap", "diagnosis_gap", "volumes_gap")
 PATHS = ("image", "image_affine", "labels")
 
 # In the order in which a manifest is written.
 COLUMNS = (
     *("subject", "cohort", "scan", "day", "image", "space"),
     *CLINICAL,
-    *("cdr", "faq", "apoe", "diagnosis"),
+    *("cdr", "cdr_sb", "faq", "apoe", "diagnosis", "other_dementia"),
     *("site", "phase", "field_strength", "manufacturer", "image_id", "education"),
     *VOLUMES,
-    *("volumes_source", "image_affine", "labels", "qc", "qc_reason"),
+    *("volumes_source", *GAPS, "slice_of", "image_affine", "labels", "qc", "qc_reason"),
 )
 DEFAULTS = {"cohort": "unnamed", "space": "native"}
 
@@ -62,6 +64,7 @@ KINDS: dict[str, Kind] = {
     "sex": Choice({"F": ("female", "woman"), "M": ("male", "man")}),
     "mmse": Quantity(0, 30, "points"),
     "cdr": Rating((0, 0.5, 1, 2, 3)),
+    "cdr_sb": Quantity(0, 18, "points"),
     "faq": Quantity(0, 30, "points"),
     "apoe": Choice(_GENOTYPES),
     "diagnosis": Choice(
@@ -71,6 +74,8 @@ KINDS: dict[str, Kind] = {
             "AD": ("Alzheimer", "Alzheimer's", "Alzheimer's disease"),
         }
     ),
+    "other_dementia": Choice({"yes": ("y", "true", "1"), "no": ("n", "false", "0")}),
+    **dict.fromkeys(GAPS, Quantity(-100_000, 100_000, "days")),
     **VOLUME_LIMITS,
     "qc": Choice({"pass": (), "fail": ()}),
 }

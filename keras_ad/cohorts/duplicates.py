@@ -26,8 +26,9 @@ def _people_in_two_cohorts(rows: pd.DataFrame) -> Iterator[str]:
 def _repeated_scans(rows: pd.DataFrame) -> Iterator[str]:
     for first, second in _repeats(rows, folded(rows["scan"])):
         yield (
-            f"{second.name}: {second['scan']} is a duplicate of {first.name}. Remove one row or, "
-            "if these are two scans, tell them apart in the column scan or day."
+            f"{second.name}: {second['scan']} is a duplicate of {first.name}. Remove one row of "
+            f"{second['subject']} or, if these are two scans, tell them apart in the column scan "
+            "or day."
         )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, DEFAULTS, KINDS, PATHS, VOLUMES
 from keras_ad.cohorts.duplicates import duplicate_problems
+from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.identity import folded, person_key, with_one_spelling
 from keras_ad.cohorts.tables import Table, read_table, write_table
 from keras_ad.errors import InputError
@@ -26,19 +27,19 @@ def read_manifest(path: Path) -> pd.DataFrame:
             "Add that column, or make a manifest with `keras-ad manifest`."
         )
     rows, problems = parse_manifest(table, path)
-    if problems:
+    if problems := [*rows.pop(FAULTS).dropna(), *problems]:
         raise InputError(*problems)
     return rows.reset_index(drop=True)
 
 
 def parse_manifest(table: Table, path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The rows, indexed by their place in the file, and all that is wrong with them."""
+    """The rows, indexed by their place in the file, with their `FAULTS`, and any other problems."""
     if table.cells.empty:
         raise InputError(f"{path}: no rows under the header. Add one row for each scan.")
     table = table.named(COLUMNS)
-    rows, problems = _without_failed_volumes(table).parse(KINDS)
+    rows = _without_failed_volumes(table).checked(KINDS)
     has_id = rows["subject"].str.contains(r"\w")
-    problems += [
+    problems = [
         f"{place}, column subject: no ID. Write the person's ID, or remove the row."
         for place in rows.index[~has_id]
     ]

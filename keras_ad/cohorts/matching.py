@@ -13,7 +13,7 @@ from keras_ad.errors import InputError
 Words = tuple[str, ...]
 
 
-def match_images(rows: pd.DataFrame, files: Sequence[Path]) -> pd.Series:
+def match_images(rows: pd.DataFrame, images: Sequence[str | Path]) -> pd.Series:
     """Each row's file, or NaN. A file that names the scan is preferred to one naming the person.
 
     Only whole words match, so that sub-1 is not found in sub-10.
@@ -21,7 +21,7 @@ def match_images(rows: pd.DataFrame, files: Sequence[Path]) -> pd.Series:
     scans_of: dict[str, list[str]] = defaultdict(list)
     for subject, scan in zip(rows["subject"], rows["scan"], strict=True):
         scans_of[subject].append(scan)
-    files_of, problems = _files_by_id(rows, files)
+    files_of, problems = _files_by_id(rows, [Path(image) for image in images])
 
     for subject, scans in scans_of.items():
         if any(scan in files_of for scan in scans):

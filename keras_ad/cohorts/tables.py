@@ -2,10 +2,11 @@
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from keras_ad.cohorts.cells import Kind
+from keras_ad.cohorts.faults import FAULTS, combined
 from keras_ad.cohorts.numbers import NUMBER, with_plain_numbers
 from keras_ad.errors import InputError
 from keras_ad.files import atomic
@@ -23,6 +25,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_ROWS_ABOVE_HEADER = 30
+BYTES_TO_RECOGNISE = 2**15
 BLANKS = frozenset({"", "n/a", "na", "nan", "null", "#n/a"})
 # These may be meant literally in free text, but not in a column of numbers or codes.
 UNKNOWNS = frozenset({"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "none", "unknown"})
@@ -47,58 +50,71 @@ class Table:
         headings = {new[name]: heading for name, heading in self.headings.items()}
         return Table(self.cells.rename(columns=new), headings)
 
-    def parse(self, kinds: Mapping[str, Kind]) -> tuple[pd.DataFrame, list[str]]:
-        """The rows with values in place of text, and a problem for each impossible cell."""
-        rows, problems = self.cells.copy(), []
+    def checked(self, kinds: Mapping[str, Kind], missing: Iterable[str] = ()) -> pd.DataFrame:
+        """The rows with values in place of text. An impossible cell is NaN, and named in `FAULTS`.
+
+        `missing` has the source's own codes for no value, such as "-4".
+        """
+        rows, unknowns = self.cells.copy(), UNKNOWNS.union(missing)
+        faults = pd.Series(index=rows.index, dtype="str")
         for name in filter(kinds.__contains__, rows.columns):
-            text = self.cells[name]
+            text = self.cells[name].mask(self.cells[name].str.lower().isin(unknowns))
             rows[name] = kinds[name].parse(text)
-            impossible = rows[name].isna() & text.notna() & ~text.str.lower().isin(UNKNOWNS)
-            problems += [
-                f"{place}, column {self.headings[name]}: cannot be {cell!r}. "
+            impossible = text[rows[name].isna() & text.notna()]
+            messages = {
+                place: f"{place}, column {self.headings[name]}: cannot be {cell!r}. "
                 f"Write {kinds[name].expected}, or leave the cell empty."
-                for place, cell in text[impossible].items()
-            ]
-        return rows, problems
+                for place, cell in impossible.items()
+            }
+            if messages:
+                faults = combined(faults, pd.Series(messages).reindex(rows.index))
+        return rows.assign(**{FAULTS: faults})
 
     def values(self, kinds: Mapping[str, Kind]) -> pd.DataFrame:
-        rows, problems = self.parse(kinds)
-        if problems:
+        """For a table of which every row is used."""
+        rows = self.checked(kinds)
+        if problems := rows.pop(FAULTS).dropna().to_list():
             raise InputError(*problems)
         return rows
 
 
-def is_table(path: Path) -> bool:
-    """By its name, without hidden files and the locks that Excel leaves beside open ones."""
-    endings = (".csv", ".tsv", *WORKBOOKS)
-    return path.suffix.lower() in endings and not path.name.startswith((".", "~$"))
+def is_table(path: str) -> bool:
+    """By its name, without the locks that Excel leaves beside open files."""
+    return path.lower().endswith((".csv", ".tsv", *WORKBOOKS)) and f"{os.sep}~$" not in path
 
 
-def read_table(path: Path, *required: str) -> Table | None:
+def possible_headers(path: Path) -> list[set[str]]:
+    """The names in each row that could be the header. Of a text file only the start is read."""
+    headers = []
+    with _reading(path):
+        for lines in _readings(path, BYTES_TO_RECOGNISE):
+            with suppress(csv.Error):
+                for line in islice(lines, MOST_ROWS_ABOVE_HEADER + 1):
+                    headers.append(set(map(_name, line)))
+    return headers
+
+
+def read_table(path: Path, *required: str, only: Iterable[str] | None = None) -> Table | None:
     """The table under the first row that has the `required` columns, or None if no row does.
 
-    Columns are named in lower case, with underscores for spaces and hyphens.
+    Columns are named in lower case, with underscores for spaces and hyphens. With `only`, no
+    others than these and the required are read.
     """
     found = read_records(path, *required)
-    return as_table(*found) if found else None
+    if not found:
+        return None
+    wanted = found[1] if only is None else {*required, *only}
+    return as_table(found[0], {name: text for name, text in found[1].items() if name in wanted})
 
 
 def read_records(path: Path, *required: str) -> tuple[dict[str, Record], dict[str, str]] | None:
     """Records by place, and headings by name: cheap enough to call on thousands of files."""
-    try:
-        for lines in _sheets(path) if path.suffix.lower() in WORKBOOKS else _splittings(path):
+    with _reading(path):
+        for lines in _readings(path):
             numbered = enumerate(lines, start=1)
             if header := _skip_to_header(numbered, set(required)):
                 headings = {_name(cell): _unguarded(cell) for cell in header if _name(cell)}
                 return _records(path, header, numbered), headings
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
-    except CalamineError as error:
-        raise InputError(f"{path}: not a whole workbook ({error}). Save it again.") from error
-    except csv.Error as error:
-        raise InputError(
-            f"{path}: a quotation mark is out of place ({error}). Close or remove it."
-        ) from error
     return None
 
 
@@ -123,6 +139,24 @@ def write_table(rows: pd.DataFrame, path: Path) -> None:
         )
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
+    except CalamineError as error:
+        raise InputError(f"{path}: not a whole workbook ({error}). Save it again.") from error
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: a quotation mark is out of place ({error}). Close or remove it."
+        ) from error
+
+
+def _readings(path: Path, most_bytes: int = -1) -> Iterator[Iterable[list[str]]]:
+    return _sheets(path) if path.suffix.lower() in WORKBOOKS else _splittings(path, most_bytes)
+
+
 def _sheets(path: Path) -> Iterator[Iterable[list[str]]]:
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
@@ -135,9 +169,13 @@ def _as_text(cell: object) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
-def _splittings(path: Path) -> Iterator[Iterable[list[str]]]:
+def _splittings(path: Path, most_bytes: int) -> Iterator[Iterable[list[str]]]:
     """The file split at each separator in turn: only the right one brings out the header."""
-    text = str(charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best() or "")
+    with path.open("rb") as file:
+        content = file.read(most_bytes)
+    text = str(
+        charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best() or ""
+    )
     for separator in SEPARATORS:
         yield csv.reader(
             io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True

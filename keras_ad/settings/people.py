@@ -33,6 +33,9 @@ class People(Section):
     per_class: int | None = Field(
         default=None, ge=1, description="Draw this many people for each class of each cohort"
     )
+    max_gap_days: int = Field(
+        default=180, ge=0, description="The most days between a scan and a value joined to it"
+    )
     oasis1_min_age: float = Field(
         default=60, ge=0, description="OASIS-1's young controls would let age predict the label"
     )

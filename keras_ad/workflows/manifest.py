@@ -8,13 +8,16 @@ import pandas as pd
 
 from keras_ad.cohorts import summary
 from keras_ad.cohorts.duplicates import duplicate_problems
+from keras_ad.cohorts.faults import FAULTS, fault_list
 from keras_ad.cohorts.images import find_scans
 from keras_ad.cohorts.labels import with_diagnosis
 from keras_ad.cohorts.manifest import exclusions, exclusions_path, write_exclusions, write_manifest
 from keras_ad.cohorts.matching import match_images
 from keras_ad.cohorts.selection import NO_IMAGE, choose_people, other_visits
-from keras_ad.cohorts.sources.found import Found, Request
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.reading import read_sources
+from keras_ad.cohorts.tables import is_table
 from keras_ad.errors import InputError
 from keras_ad.progress import say
 from keras_ad.settings.people import People
@@ -51,8 +54,7 @@ def manifest(
         InputError: With every problem found. Nothing is written.
     """
     out, people = Path(out), people or People()
-    found = gather_scans(sources, images, aligned)
-    check_destination(out, found.tables)
+    found = gather_scans(sources, out, images, aligned, people)
 
     not_chosen = _not_chosen(found.rows, people, seed)
     rows = found.rows[~found.rows["scan"].isin(not_chosen["scan"])]
@@ -67,15 +69,30 @@ def manifest(
 
 
 def gather_scans(
-    sources: str | Path | Sequence[str | Path], images: str | Path | None, aligned: bool
+    sources: str | Path | Sequence[str | Path],
+    out: Path,
+    images: str | Path | None,
+    aligned: bool,
+    people: People,
 ) -> Found:
     """Every scan of the sources, with its image. Nobody is chosen yet."""
-    found = read_sources(Request(_paths(sources), aligned))
+    download = Download(_paths(sources), aligned=aligned, max_gap_days=people.max_gap_days)
+    found = read_sources(download)
+    check_destination(out, map(Path, filter(is_table, download.taken)))
+    for note in found.notes:
+        say(note)
+    if problems := fault_list(found.rows)["problem"].to_list():
+        raise InputError(*problems)
+    found = replace(found, rows=found.rows.drop(columns=FAULTS, errors="ignore"))
     rows, excluded = with_diagnosis(found.rows), found.excluded
     if files := found.images if images is None else find_scans(images):
         rows = _with_images(rows, files)
         excluded = pd.concat([excluded, exclusions(rows[rows["image"].isna()], NO_IMAGE)])
         rows = rows.dropna(subset="image")
+    # In a cohort whose images are there, a visit without one cannot be anybody's latest.
+    elif "image" in rows:
+        lacking = rows["image"].isna() & rows["cohort"].isin(rows.dropna(subset="image")["cohort"])
+        excluded, rows = pd.concat([excluded, exclusions(rows[lacking], NO_IMAGE)]), rows[~lacking]
     if aligned:
         rows = rows.replace({"space": {"native": "aligned"}})
     rows = rows.sort_values(["subject", "scan"], ignore_index=True)
@@ -99,7 +116,7 @@ def check_destination(out: Path, tables: Iterable[Path]) -> None:
         raise InputError(f"--out {out}: would overwrite a source. Choose another name.")
 
 
-def _with_images(rows: pd.DataFrame, files: Sequence[Path]) -> pd.DataFrame:
+def _with_images(rows: pd.DataFrame, files: Sequence[str]) -> pd.DataFrame:
     own = rows.reindex(columns=["image"])["image"].astype("str")
     if own.notna().all():
         raise InputError(

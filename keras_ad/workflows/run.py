@@ -16,7 +16,7 @@ from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.cross_validation import worker_count
-from keras_ad.workflows.manifest import check_destination, gather_scans
+from keras_ad.workflows.manifest import gather_scans
 from keras_ad.workflows.preprocess import preprocess, preprocessing_seconds
 from keras_ad.workflows.train import Trained, train
 
@@ -48,8 +48,7 @@ def run(
     """
     folder, settings = RunFolder(Path(out)), settings or Settings()
     manifest = folder.path / "manifest.csv"
-    found = gather_scans(sources, images, aligned)
-    check_destination(manifest, found.tables)
+    found = gather_scans(sources, manifest, images, aligned, settings.people)
     # Classes are balanced after QC, so that a scan that fails can be replaced.
     everyone = settings.model_copy(update={"people": settings.people.model_copy(update=UNSAMPLED)})
     study = plan_study(found.rows, settings, measured_later=True)

@@ -53,7 +53,7 @@ def test_scans_are_found_once_each_by_folder_or_glob(tmp_path):
     for name in ("a.nii.gz", "._a.nii.gz", "a.json", "b/t.hdr", "b/t.img"):
         (folder / name).touch()
     (folder / "b" / "loop").symlink_to(folder)
-    assert find_scans(folder) == [folder / "a.nii.gz", folder / "b" / "t.hdr"]
-    assert find_scans(f"{tmp_path}/*/a.*") == [folder / "a.nii.gz"]
+    assert find_scans(folder) == [f"{folder}/a.nii.gz", f"{folder}/b/t.hdr"]
+    assert find_scans(f"{tmp_path}/*/a.*") == [f"{folder}/a.nii.gz"]
     with pytest.raises(InputError, match="no scans there"):
         find_scans(tmp_path / "absent")

@@ -8,7 +8,8 @@ import pandas as pd
 from keras_ad.cohorts.columns import KINDS, PATHS
 from keras_ad.cohorts.identity import folded, natural_order
 from keras_ad.cohorts.manifest import exclusions
-from keras_ad.cohorts.sources.found import Found, Request
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.tables import Record, Table, as_table, read_records
 from keras_ad.errors import InputError
 
@@ -25,7 +26,16 @@ VISIT = ["subject", "session"]
 NO_SESSION = ""
 
 
-def read(path: Path, request: Request) -> Found | None:
+def read(download: Download) -> Found | None:
+    parts = []
+    for path in download.sources:
+        if found := _dataset(path):
+            download.take_under(path)
+            parts.append(found)
+    return Found.pooled(parts) if parts else None
+
+
+def _dataset(path: Path) -> Found | None:
     participants = [file for file in [path / "participants.tsv"] if file.is_file()]
     images = _images(path)
     if not participants and images.empty:
@@ -40,7 +50,7 @@ def read(path: Path, request: Request) -> Found | None:
     reasons = _unused(rows)
     return Found(
         rows[reasons.isna()].dropna(axis=1, how="all"),
-        tables=(*participants, *sessions),
+        notes=(f"Read {path} as a BIDS folder.",),
         excluded=exclusions(rows, reasons).dropna(subset="reason"),
     )
 

@@ -1,7 +1,8 @@
 """What a reader hands back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -10,21 +11,25 @@ from keras_ad.cohorts.manifest import no_exclusions
 
 @dataclass(frozen=True)
 class Found:
-    """The content of one source.
+    """What the sources hold of one kind.
 
-    `rows` have the manifest's columns, among them `subject`, `cohort` and `scan`, and are indexed
-    by their place in the source. `images` still have to be matched to rows, by ID.
+    `rows` have the manifest's columns, among them `subject`, `cohort` and `scan`, and perhaps
+    `FAULTS`. They are indexed by their place in the source, for use in messages. A visit whose
+    image is not there keeps its row. `images` still have to be matched to rows, by ID.
     """
 
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
-    tables: tuple[Path, ...] = ()
-    images: tuple[Path, ...] = ()
+    images: tuple[str, ...] = ()
     excluded: pd.DataFrame = field(default_factory=no_exclusions)
+    notes: tuple[str, ...] = ()
+    """Sentences for the user: what was read, and which table is missing."""
 
-
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for, as far as it bears on how a source is read."""
-
-    sources: tuple[Path, ...]
-    aligned: bool
+    @classmethod
+    def pooled(cls, parts: Sequence[Self]) -> Self:
+        tables = [part.rows for part in parts if not part.rows.empty]
+        return cls(
+            pd.concat(tables) if tables else pd.DataFrame(),
+            tuple(image for part in parts for image in part.images),
+            pd.concat([no_exclusions(), *(part.excluded for part in parts)], ignore_index=True),
+            tuple(note for part in parts for note in part.notes),
+        )

@@ -4,21 +4,27 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.manifest import exclusions_path, parse_manifest, read_exclusions
-from keras_ad.cohorts.sources.found import Found, Request
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.tables import read_table
 from keras_ad.errors import InputError
 
 
-def read(path: Path, request: Request) -> Found | None:
-    table = read_table(path, "subject") if path.is_file() else None
-    if table is None:
-        return None
-    rows, problems = parse_manifest(table, path)
-    problems += _missing_images(rows)
+def add(download: Download, found: Found) -> Found:
+    parts, problems = [found], []
+    for path in download.named_files():
+        if table := read_table(path, "subject"):
+            download.take([path, exclusions_path(path)])
+            rows, in_rows = parse_manifest(table, path)
+            if in_table := in_rows + _missing_images(rows):
+                problems += [*rows[FAULTS].dropna(), *in_table]
+            notes = (f"Read {path} as a manifest.",)
+            parts.append(Found(rows, excluded=read_exclusions(path), notes=notes))
     if problems:
         raise InputError(*problems)
-    return Found(rows, tables=(path, exclusions_path(path)), excluded=read_exclusions(path))
+    return Found.pooled(parts)
 
 
 def _missing_images(rows: pd.DataFrame) -> list[str]:

@@ -1,14 +1,15 @@
 """OASIS-1: the cross-sectional table, and the tree that the discs unpack to."""
 
-from pathlib import Path
+from fnmatch import fnmatch
 
 import pandas as pd
 
 from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.columns import KINDS, VOLUME_LIMITS
-from keras_ad.cohorts.images import scans_under
-from keras_ad.cohorts.sources.found import Found, Request
-from keras_ad.cohorts.tables import Table, is_table, read_table
+from keras_ad.cohorts.faults import FAULTS
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
+from keras_ad.cohorts.tables import Table, read_table
 from keras_ad.errors import InputError
 
 COHORT = "OASIS-1"
@@ -30,44 +31,32 @@ TABLE_KINDS = {
 }
 
 
-def read_file(path: Path, request: Request) -> Found | None:
-    table = _table_in(path)
-    return Found(_rows(table), tables=(path,)) if table else None
-
-
-def read_folder(path: Path, request: Request) -> Found | None:
-    """The discs' scans, and the folder's own table unless the user names one."""
-    if not path.is_dir():
-        return None
-    wanted = ATLAS_BRAIN if request.aligned else NATIVE_AVERAGE
-    images = tuple(scan for scan in scans_under(path) if scan.match(wanted))
-    if images and any(map(_table_in, request.sources)):
-        return Found(images=images)
-    for file in filter(is_table, sorted(path.iterdir())):
-        if table := _table_in(file):
-            return Found(_rows(table), tables=(file,), images=images)
+def read(download: Download) -> Found | None:
+    wanted = ATLAS_BRAIN if download.aligned else NATIVE_AVERAGE
+    images = tuple(scan for scan in download.scans() if fnmatch(scan, f"*/{wanted}"))
+    download.take(images)
+    paths = download.tables_with(*SIGNATURE)
+    for path in sorted(paths, key=lambda path: path not in download.sources):
+        table = read_table(path, *SIGNATURE)
+        if table and table.cells["id"].str.upper().str.startswith("OAS1").any():
+            download.take([path])
+            notes = (f"Read {path} as the OASIS-1 table.",)
+            return Found(_rows(table.named(TABLE_KINDS)), images, notes=notes)
     return Found(images=images) if images else None
 
 
-def _table_in(path: Path) -> Table | None:
-    table = read_table(path, *SIGNATURE) if path.is_file() else None
-    if table is None or not table.cells["id"].str.upper().str.startswith("OAS1").any():
-        return None
-    return table.named(TABLE_KINDS)
-
-
 def _rows(table: Table) -> pd.DataFrame:
-    values, problems = table.parse(TABLE_KINDS)
+    values = table.checked(TABLE_KINDS)
     scan = values["id"].str.upper()
     subject = scan.str.extract(SCAN_ID, expand=False)
-    problems += [
+    problems = [
         f"{place}, column {table.headings['id']}: cannot be {text!r}. "
         "Write an ID such as OAS1_0001_MR1, or remove the row."
         for place, text in values.loc[subject.isna(), "id"].fillna("").items()
     ]
     if problems:
         raise InputError(*problems)
-    values = values.reindex(columns=list(TABLE_KINDS))
+    values = values.reindex(columns=[*TABLE_KINDS, FAULTS])
     icv = (values["etiv"] * MM3_PER_CM3).round()
     return pd.DataFrame(
         {
@@ -83,5 +72,6 @@ def _rows(table: Table) -> pd.DataFrame:
             "icv": icv,
             "whole_brain": (icv * values["nwbv"]).round(),
             "volumes_source": pd.Series("OASIS eTIV and nWBV", values.index).where(icv.notna()),
+            FAULTS: values[FAULTS],
         }
     )

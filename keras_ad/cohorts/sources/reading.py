@@ -1,68 +1,58 @@
-"""Recognising each source by its content, and pooling what they hold."""
+"""Recognising the sources by their content, and pooling what they hold."""
 
 from collections.abc import Callable
-from pathlib import Path
-
-import pandas as pd
+from dataclasses import replace
 
 from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.identity import with_one_spelling
 from keras_ad.cohorts.manifest import with_defaults
 from keras_ad.cohorts.sources import bids, handwritten, oasis1
-from keras_ad.cohorts.sources.found import Found, Request
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
 from keras_ad.errors import InputError
-from keras_ad.progress import say
 
-# Tried in this order. A reader returns None for what is not its own.
-READERS: dict[str, Callable[[Path, Request], Found | None]] = {
-    "a manifest (a table with a column called subject)": handwritten.read,
+# In this order, each takes its own files from the download, or returns None if there are none.
+READERS: dict[str, Callable[[Download], Found | None]] = {
     "a BIDS folder": bids.read,
-    "the OASIS-1 table": oasis1.read_file,
-    "an OASIS-1 download": oasis1.read_folder,
+    "OASIS-1": oasis1.read,
+}
+# Then these, which also see what was found so far and hand it back with their own added.
+ADDERS: dict[str, Callable[[Download, Found], Found | None]] = {
+    "a manifest (a table with a column called subject)": handwritten.add,
 }
 
 
-def read_sources(request: Request) -> Found:
+def read_sources(download: Download) -> Found:
     """The rows, images and exclusions of all the sources, or all their problems at once."""
     parts: list[Found] = []
     problems: list[str] = []
-    for path in request.sources:
+    for read in READERS.values():
         try:
-            parts.append(_read_source(path, request))
+            parts += filter(None, [read(download)])
         except InputError as error:
             problems += error.problems
-    if problems:
-        # A table that is read for two sources has its problems reported by both.
+    found = Found.pooled(parts)
+    for add in ADDERS.values():
+        try:
+            found = add(download, found) or found
+        except InputError as error:
+            problems += error.problems
+    if problems := problems or _unrecognised(download):
         raise InputError(*dict.fromkeys(problems))
-    return _pooled(parts, request)
-
-
-def _read_source(path: Path, request: Request) -> Found:
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder. Check the path.")
-    for description, read in READERS.items():
-        if found := read(path, request):
-            say(f"Read {path} as {description}.")
-            return found
-    raise InputError(
-        f"{path}: not recognised. A source is one of: {'; '.join(READERS)}. For other scans, "
-        "write a table with a subject column, and give their folder with --images."
-    )
-
-
-def _pooled(parts: list[Found], request: Request) -> Found:
-    tables = [part.rows for part in parts if not part.rows.empty]
-    if not tables:
+    if found.rows.empty:
         raise InputError(
-            f"{', '.join(map(str, request.sources))}: no table of people. "
+            f"{', '.join(map(str, download.sources))}: no table of people. "
             "Give the cohort's table, such as oasis_cross-sectional.csv, as another source."
         )
-    rows = with_one_spelling(with_defaults(pd.concat(tables)))
+    rows = with_one_spelling(with_defaults(found.rows))
     if problems := duplicate_problems(rows):
         raise InputError(*problems)
-    return Found(
-        rows,
-        tables=tuple(table for part in parts for table in part.tables),
-        images=tuple(dict.fromkeys(image for part in parts for image in part.images)),
-        excluded=pd.concat([part.excluded for part in parts], ignore_index=True),
-    )
+    return replace(found, rows=rows)
+
+
+def _unrecognised(download: Download) -> list[str]:
+    return [
+        f"{path}: not recognised. A source is one of: {'; '.join([*READERS, *ADDERS])}. For other "
+        "scans, write a table with a subject column, and give their folder with --images."
+        for path in download.unrecognised()
+    ]
