@@ -25,9 +25,11 @@ def with_one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def in_oasis1(rows: pd.DataFrame) -> pd.Series:
-    by_id = person_key(rows["subject"]).str.fullmatch(r"oas1_\d{4}")
-    return by_id | folded(rows["cohort"]).str.fullmatch(r"oas(is)?[_-]?1")
+def oasis_release(rows: pd.DataFrame) -> pd.Series:
+    """OASIS-1, OASIS-2 or OASIS-3, by the ID or else by the cohort's name; otherwise NaN."""
+    by_id = person_key(rows["subject"]).str.extract(r"^oas([123])_?\d{4}$", expand=False)
+    by_name = folded(rows["cohort"]).str.extract(r"^oas(?:is)?[_-]?([123])$", expand=False)
+    return "OASIS-" + by_id.fillna(by_name)
 
 
 def natural_order(names: pd.Series) -> pd.Series:
