@@ -4,23 +4,34 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from keras_ad.cohorts.identity import in_oasis1, natural_order, with_one_spelling
-from keras_ad.cohorts.labels import label_rule, label_scans
-from keras_ad.cohorts.manifest import exclusions, no_exclusions
-from keras_ad.errors import InputError
-from keras_ad.files import fingerprint
+from keras_ad.cohorts.drawing import draw
+from keras_ad.cohorts.faults import faults_of
+from keras_ad.cohorts.filters import column_called, meets
+from keras_ad.cohorts.identity import natural_order, oasis_release, with_one_spelling
+from keras_ad.cohorts.labels import label_rule, label_scans, with_classes
+from keras_ad.cohorts.manifest import exclusions
 from keras_ad.settings.people import People
 
 NO_IMAGE = "no image"
-_USED_COLUMNS = ["subject", "cohort", "scan", "day", "age", "image", "qc", "qc_reason"]
+FAILED_QC = "failed QC"
+_USED_COLUMNS = ["subject", "cohort", "scan", "day", "age", "sex", "image", "qc", "qc_reason"]
 
 
 @dataclass(frozen=True)
 class Selection:
     rows: pd.DataFrame  # With a `label`, in the order of `subject` and `scan`.
     excluded: pd.DataFrame  # subject, scan, reason
+    classes: tuple[str, ...]
     rule: str
     label_columns: tuple[str, ...]
+    qc_failures: dict[str, int]
+    """For each class, the scans that only QC kept out."""
+
+    def people_by_cohort(self) -> pd.DataFrame:
+        """How many people each cohort (a row) has in each class (a column)."""
+        members = self.rows.drop_duplicates("subject")
+        counts = pd.crosstab(members["cohort"], members["label"])
+        return counts.reindex(columns=self.classes, fill_value=0)
 
 
 def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image: bool) -> Selection:
@@ -29,21 +40,21 @@ def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image:
     The order of the rows does not matter, and choosing among the chosen changes nothing.
     """
     rows = with_one_spelling(rows).sort_values(["subject", "scan"], ignore_index=True)
+    people = with_classes(people, rows)
     scans = _facts(rows, people)
 
-    unusable = _unrated(scans, people).fillna(_too_young(scans, people.oasis1_min_age))
+    filtered = _filtered_out(rows, people)
+    unusable = scans["unlabelled"].mask(scans["rated"]).fillna(_too_young(scans, people))
     if needs_image:
         # A scan that failed QC may have no image for that very reason, which is given below.
         unusable = unusable.fillna(_reason(~scans["has_image"] & (scans["qc"] != "fail"), NO_IMAGE))
     # Scans outside the task still count as visits: someone who has gone on to CDR 0.5
     # must not come back as a control through an earlier scan.
-    visits = scans[unusable.isna()]
-    reasons = (
-        _outside_task(scans, people)
-        .fillna(unusable)
-        .fillna(_superseded(visits) if people.visits == "latest" else _changing_class(visits))
-        .fillna(_failed_qc(scans))
-    )
+    visits = scans[filtered.isna() & unusable.isna()]
+    other_visits = _changing_class(visits) if people.visits == "all" else _not_kept(visits, people)
+    reasons = filtered.fillna(scans["unlabelled"]).fillna(unusable).fillna(other_visits)
+    failed = scans.loc[reasons.isna() & (scans["qc"] == "fail"), "label"]
+    reasons = reasons.fillna(_failed_qc(scans))
     if people.draws_a_sample:
         reasons = reasons.fillna(_not_drawn(scans[reasons.isna()], people, seed))
 
@@ -52,63 +63,71 @@ def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image:
     return Selection(
         rows=rows.assign(label=scans["label"])[chosen].reset_index(drop=True),
         excluded=exclusions(rows, reasons)[~chosen].reset_index(drop=True),
+        classes=people.classes,
         rule=label_rule(people, columns),
         label_columns=columns,
+        qc_failures={name: int((failed == name).sum()) for name in people.classes},
     )
 
 
-def other_visits(rows: pd.DataFrame, people: People) -> pd.DataFrame:
-    """Unless all visits are wanted, each person's scans but the latest, if possible a rated one."""
-    if people.visits == "all":
-        return no_exclusions()
-    reasons = _superseded(_facts(rows, people), prefer=("rated", "has_image"))
+def set_aside(rows: pd.DataFrame, people: People) -> pd.DataFrame:
+    """The scans that no task would use: those filtered out, and each person's other visits.
+
+    A scan with an impossible value stays unless it would go whatever that value should be.
+    """
+    rows = rows.reset_index(drop=True)
+    scans, in_doubt = _facts(rows, with_classes(people, rows)), faults_of(rows).notna()
+    reasons = _filtered_out(rows, people, in_doubt)
+    if people.visits != "all":
+        visits = scans.assign(rated=scans["rated"] | in_doubt)[reasons.isna()]
+        superseded = _not_kept(visits, people, prefer=("rated", "has_image"))
+        reasons = reasons.fillna(superseded.mask(in_doubt & scans["day"].isna()))
     return exclusions(rows, reasons).dropna(subset="reason")
-
-
-def people_by_cohort(scans: pd.DataFrame, people: People) -> pd.DataFrame:
-    """How many people each cohort (a row) has in each class (a column)."""
-    members = scans.drop_duplicates("subject")
-    counts = pd.crosstab(members["cohort"], members["label"])
-    return counts.reindex(columns=people.classes, fill_value=0)
 
 
 def _facts(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     scans = rows.reindex(columns=_USED_COLUMNS).join(label_scans(rows, people))
-    return scans.assign(has_image=scans["image"].notna())
+    visit = rows["slice_of"].fillna(rows["scan"]) if "slice_of" in rows else rows["scan"]
+    return scans.assign(has_image=scans["image"].notna(), visit=visit.astype("str"))
 
 
 def _reason(applies: pd.Series, reason: str | pd.Series) -> pd.Series:
     return pd.Series(reason, index=applies.index, dtype="str").where(applies)
 
 
-def _unrated(scans: pd.DataFrame, people: People) -> pd.Series:
-    lacking = "no CDR or diagnosis" if people.label_from == "auto" else "no diagnosis"
-    return _reason(~scans["rated"], scans["column"].map({"cdr": "no CDR", "diagnosis": lacking}))
+def _filtered_out(
+    rows: pd.DataFrame, people: People, in_doubt: pd.Series | bool = False
+) -> pd.Series:
+    reasons = pd.Series(index=rows.index, dtype="str")
+    for condition in people.conditions:
+        unknown = rows[column_called(condition.column, rows, "people.where")].isna() & in_doubt
+        fails = ~meets(rows, condition, "people.where") & ~unknown
+        reasons = reasons.fillna(_reason(fails, f"does not meet {condition}"))
+    return reasons
 
 
-def _outside_task(scans: pd.DataFrame, people: People) -> pd.Series:
-    rating = scans["column"].map({"cdr": "CDR 0.5", "diagnosis": "MCI"}).astype("str")
-    outside = scans["rated"] & scans["label"].isna()
-    return _reason(outside, rating + f" is in neither class of {people.task}")
+def _too_young(scans: pd.DataFrame, people: People) -> pd.Series:
+    young = (oasis_release(scans) == "OASIS-1") & (scans["age"] < people.oasis1_min_age)
+    return _reason(young, f"OASIS-1, under {people.oasis1_min_age:g}")
 
 
-def _too_young(scans: pd.DataFrame, min_age: float) -> pd.Series:
-    return _reason(in_oasis1(scans) & (scans["age"] < min_age), f"OASIS-1, under {min_age:g}")
-
-
-def _superseded(scans: pd.DataFrame, prefer: tuple[str, ...] = ()) -> pd.Series:
-    """Each scan but the person's last by `prefer`, then by day, then by age, then by name."""
-    order = [*prefer, "day", "age", "name", "scan"]
-    scans = scans.assign(name=natural_order(scans["scan"])).sort_values(order, na_position="first")
-    kept = scans.drop_duplicates("subject", keep="last").set_index("subject")
+def _not_kept(scans: pd.DataFrame, people: People, prefer: tuple[str, ...] = ()) -> pd.Series:
+    """Each visit but the person's best by `prefer`, then by day, then by age, then by name."""
+    is_latest, when = people.visits == "latest", ["day", "age", "name", "visit"]
+    scans = scans.assign(name=natural_order(scans["visit"])).sort_values(
+        [*prefer, *when], ascending=[False] * len(prefer) + [not is_latest] * len(when)
+    )
+    kept = scans.drop_duplicates("subject").set_index("subject")
     kept = kept.loc[scans["subject"]].set_axis(scans.index)
+    word = "later" if is_latest else "earlier"
+    is_dated = (kept[["day", "age"]] - scans[["day", "age"]]).abs().gt(0).any(axis=1)
     why = (
         _reason((kept[list(prefer)] != scans[list(prefer)]).any(axis=1), "is more complete")
-        .fillna(_reason((kept["day"] > scans["day"]) | (kept["age"] > scans["age"]), "is later"))
-        .fillna("is taken as later, by its name or as the one with a date: day does not tell")
+        .fillna(_reason(is_dated, f"is {word}"))
+        .fillna(f"is taken as {word}, by its name or as the one with a date: day does not tell")
     )
     return _reason(
-        kept["scan"] != scans["scan"], "one scan per person: " + kept["scan"] + " " + why
+        kept["visit"] != scans["visit"], "one scan per person: " + kept["visit"] + " " + why
     )
 
 
@@ -120,33 +139,10 @@ def _changing_class(scans: pd.DataFrame) -> pd.Series:
 
 def _failed_qc(scans: pd.DataFrame) -> pd.Series:
     detail = (": " + scans["qc_reason"].astype("str")).fillna("")
-    return _reason(scans["qc"] == "fail", "failed QC" + detail)
+    return _reason(scans["qc"] == "fail", FAILED_QC + detail)
 
 
 def _not_drawn(scans: pd.DataFrame, people: People, seed: int) -> pd.Series:
-    members = scans.drop_duplicates("subject").set_index("subject")
-    quotas = _quotas(scans, people)
-    # A ticket depends only on the person, so one who drops out is replaced and the rest stay.
-    tickets = members.index.map(lambda subject: fingerprint(seed, subject))
-    places = members.iloc[tickets.argsort()].groupby(["cohort", "label"]).cumcount()
-    left_over = scans["subject"].map(places) >= scans["cohort"].map(quotas)
-    return _reason(left_over, f"not drawn when the classes were balanced (seed {seed})")
-
-
-def _quotas(scans: pd.DataFrame, people: People) -> pd.Series:
-    """How many people each class of a cohort may keep."""
-    counts = people_by_cohort(scans, people)
-    needed = people.per_class or 1
-    remedy = (
-        f"people.per_class asks for {needed}. Lower it, or add people."
-        if people.per_class
-        else "balancing would leave nobody. Turn people.balance off, or remove this cohort."
-    )
-    problems = [
-        f"Cohort {cohort} has {count} usable people in class {label}, and {remedy}"
-        for (cohort, label), count in counts.stack().items()
-        if count < needed
-    ]
-    if problems:
-        raise InputError(*problems)
-    return counts.min(axis=1).clip(upper=people.per_class)
+    how = f"matched by {' and '.join(people.match)}" if people.match else "balanced"
+    left_over = ~scans["subject"].isin(draw(scans, people, seed))
+    return _reason(left_over, f"not drawn when the classes were {how} (seed {seed})")

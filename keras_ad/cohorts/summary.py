@@ -3,8 +3,13 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS
-from keras_ad.cohorts.selection import Selection, people_by_cohort
+from keras_ad.cohorts.demographics import demographics
+from keras_ad.cohorts.selection import Selection
 from keras_ad.settings.people import People
+
+
+def files(recognised: int, others: int) -> str:
+    return f"Recognised {recognised:,} of {recognised + others:,} files."
 
 
 def flow(excluded: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
@@ -12,21 +17,19 @@ def flow(excluded: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
     lines = [f"Found {_size(found)}.", *_reasons(excluded), f"Kept {_size(kept)}."]
     # This is how a user learns that their "MMSE score" was not taken for mmse.
     if unknown := [name for name in kept if name not in COLUMNS]:
-        lines.append(f"Columns that are kept but not used: {', '.join(unknown)}.")
+        lines.append(
+            f"Other columns, kept but not used unless you name them: {', '.join(unknown)}."
+        )
     return lines
 
 
 def class_counts(selection: Selection, people: People, with_reasons: bool = True) -> list[str]:
     if selection.rows.empty:
-        return [f"Nobody can be trained on for {people.task}:", *_reasons(selection.excluded)]
-    counts = people_by_cohort(selection.rows, people)
+        return [f"Nobody can be trained on for {people.question}:", *_reasons(selection.excluded)]
     return [
-        f"People for {people.task}. {selection.rule}",
-        *(
-            f"  {cohort}: " + ", ".join(f"{count} {label}" for label, count in by_class.items())
-            for cohort, by_class in counts.iterrows()
-        ),
+        f"People for {people.question}. {selection.rule}",
         *(_reasons(selection.excluded, "that train will leave out") if with_reasons else ()),
+        pd.DataFrame(demographics(selection)).to_string(index=False),
     ]
 
 

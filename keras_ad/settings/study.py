@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from keras_ad.errors import InputError
-from keras_ad.settings.base import Section
+from keras_ad.settings.base import Section, in_words
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
 from keras_ad.settings.regions import Regions
@@ -51,7 +51,7 @@ class Settings(Section):
     @field_validator("inputs", mode="before")
     @classmethod
     def _from_a_list_in_words(cls, inputs: object) -> object:
-        return inputs.lower().replace(",", " ").split() if isinstance(inputs, str) else inputs
+        return in_words(inputs)
 
     @field_validator("inputs")
     @classmethod

@@ -1,7 +1,7 @@
 """From downloads to a manifest."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -13,14 +13,27 @@ from keras_ad.cohorts.images import find_scans
 from keras_ad.cohorts.labels import with_diagnosis
 from keras_ad.cohorts.manifest import exclusions, exclusions_path, write_exclusions, write_manifest
 from keras_ad.cohorts.matching import match_images
-from keras_ad.cohorts.selection import NO_IMAGE, choose_people, other_visits
+from keras_ad.cohorts.pooling import overlap_warning
+from keras_ad.cohorts.selection import NO_IMAGE, choose_people, set_aside
 from keras_ad.cohorts.sources.download import Download
-from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.reading import read_sources
-from keras_ad.cohorts.tables import is_table
+from keras_ad.cohorts.tables import is_table, write_table
 from keras_ad.errors import InputError
+from keras_ad.files import write_text
 from keras_ad.progress import say
 from keras_ad.settings.people import People
+
+BLANKING = "To read impossible values as missing, and have them listed, add --blank-impossible."
+
+
+@dataclass(frozen=True)
+class Gathered:
+    rows: pd.DataFrame
+    excluded: pd.DataFrame
+    imageless: pd.DataFrame
+    """The rows that are in `excluded` for want of an image."""
+    blanked: pd.DataFrame
+    """`subject, scan, problem` for each impossible value in a row that is used."""
 
 
 def manifest(
@@ -38,13 +51,14 @@ def manifest(
     whom the task cannot use stay in, so that one manifest serves every task.
 
     Args:
-        sources: Hand-written manifests, BIDS folders, the OASIS-1 table and its download tree.
-        out: The CSV to write. The exclusions of `M.csv` go to `M.excluded.csv`.
+        sources: Folders, archives and tables, each recognised by its content.
+        out: The CSV to write. The exclusions of `M.csv` go to `M.excluded.csv`, the IDs of
+            images still to download to `M.download.txt`, and blanked values to `M.blanked.csv`.
         images: A folder or a glob. Its scans go to the rows that have none, by the ID in their
             path. Rows that still have none are left out.
         aligned: The images already share a grid, and need no registration.
-        people: Which visits to keep. With `balance` or `per_class`, only the people drawn for
-            its task are written.
+        people: Which scans to keep. With `balance`, `per_class` or `match`, only the people drawn
+            for its task are written.
         seed: Decides who is drawn.
 
     Returns:
@@ -60,11 +74,18 @@ def manifest(
     rows = found.rows[~found.rows["scan"].isin(not_chosen["scan"])]
     left_out = pd.concat([found.excluded, not_chosen], ignore_index=True)
     selection = choose_people(rows, people, seed=seed, needs_image=False)
+    wanted = _ids_to_download(found, people, seed)
 
-    _write(rows, left_out, out)
+    try:
+        write_exclusions(left_out, out)
+        write_manifest(rows, out)
+    except OSError as error:
+        raise InputError(f"--out {out}: {error.strerror}. Choose another place.") from error
     for line in summary.flow(left_out, rows) + summary.class_counts(selection, people):
         say(line)
     say(f"Wrote {out} and {exclusions_path(out).name}.")
+    write_blanked(found.blanked, out)
+    _write_download_list(wanted, out.with_suffix(".download.txt"))
     return out
 
 
@@ -74,29 +95,51 @@ def gather_scans(
     images: str | Path | None,
     aligned: bool,
     people: People,
-) -> Found:
+) -> Gathered:
     """Every scan of the sources, with its image. Nobody is chosen yet."""
     download = Download(_paths(sources), aligned=aligned, max_gap_days=people.max_gap_days)
     found = read_sources(download)
     check_destination(out, map(Path, filter(is_table, download.taken)))
-    for note in found.notes:
+    for note in [summary.files(len(download.taken), len(download.files())), *found.notes]:
         say(note)
-    if problems := fault_list(found.rows)["problem"].to_list():
-        raise InputError(*problems)
-    found = replace(found, rows=found.rows.drop(columns=FAULTS, errors="ignore"))
-    rows, excluded = with_diagnosis(found.rows), found.excluded
+    rows = with_diagnosis(found.rows)
     if files := found.images if images is None else find_scans(images):
         rows = _with_images(rows, files)
-        excluded = pd.concat([excluded, exclusions(rows[rows["image"].isna()], NO_IMAGE)])
-        rows = rows.dropna(subset="image")
-    # In a cohort whose images are there, a visit without one cannot be anybody's latest.
-    elif "image" in rows:
-        lacking = rows["image"].isna() & rows["cohort"].isin(rows.dropna(subset="image")["cohort"])
-        excluded, rows = pd.concat([excluded, exclusions(rows[lacking], NO_IMAGE)]), rows[~lacking]
     if aligned:
         rows = rows.replace({"space": {"native": "aligned"}})
     rows = rows.sort_values(["subject", "scan"], ignore_index=True)
-    return replace(found, rows=rows, excluded=excluded)
+
+    # Where a cohort's images are there, a visit without one cannot be anybody's latest.
+    has_image = rows.reindex(columns=["image"])["image"].notna()
+    lacking = ~has_image & (rows["cohort"].isin(rows.loc[has_image, "cohort"]) | bool(images))
+    blanked = _checked(rows[~lacking], people)
+    rows = rows.drop(columns=FAULTS, errors="ignore")
+    excluded = pd.concat([found.excluded, exclusions(rows[lacking], NO_IMAGE)])
+    return Gathered(rows[~lacking], excluded, rows[lacking], blanked)
+
+
+def write_blanked(blanked: pd.DataFrame, manifest: Path) -> None:
+    path = manifest.with_suffix(".blanked.csv")
+    if blanked.empty:
+        path.unlink(missing_ok=True)
+    else:
+        write_table(blanked, path)
+        say(f"Blanked {len(blanked)} impossible values, which {path.name} lists.")
+
+
+def _checked(rows: pd.DataFrame, people: People) -> pd.DataFrame:
+    """The impossible values in rows that are used, if blanking them was asked for."""
+    faults, problems = fault_list(rows), []
+    if not faults.empty:
+        faults = fault_list(rows[~rows["scan"].isin(set_aside(rows, people)["scan"])])
+    if not faults.empty and not people.blank_impossible:
+        problems += faults["problem"].to_list()
+    if (overlap := overlap_warning(rows)) and not people.pool_oasis:
+        problems.insert(0, f"{overlap} Use one release, or accept that with --pool-oasis.")
+    if problems:
+        blanking = "" if faults.empty or people.blank_impossible else BLANKING
+        raise InputError(*problems, advice=blanking)
+    return faults
 
 
 def _paths(sources: str | Path | Sequence[str | Path]) -> tuple[Path, ...]:
@@ -147,12 +190,25 @@ def _not_chosen(rows: pd.DataFrame, people: People, seed: int) -> pd.DataFrame:
                 "Add a cdr or diagnosis column, or do not ask for balancing.",
             )
         return selection.excluded
-    return other_visits(rows, people)
+    return set_aside(rows, people)
 
 
-def _write(rows: pd.DataFrame, excluded: pd.DataFrame, out: Path) -> None:
-    try:
-        write_exclusions(excluded, out)
-        write_manifest(rows, out)
-    except OSError as error:
-        raise InputError(f"--out {out}: {error.strerror}. Choose another place.") from error
+def _ids_to_download(found: Gathered, people: People, seed: int) -> list[str]:
+    """Of the images that are absent, those that the manifest would have if all were there."""
+    rows = pd.concat([found.rows, found.imageless]).reset_index(drop=True)
+    listed = rows.reindex(columns=["scan", "image", "image_id"])
+    absent = listed[listed["image"].isna() & listed["image_id"].notna()]
+    if absent.empty:
+        return []
+    as_if_there = rows.assign(image=listed["image"].astype("str").fillna(listed["image_id"]))
+    unwanted = _not_chosen(as_if_there, people, seed)["scan"]
+    return absent.loc[~absent["scan"].isin(unwanted), "image_id"].to_list()
+
+
+def _write_download_list(ids: list[str], path: Path) -> None:
+    if not ids:
+        path.unlink(missing_ok=True)
+        return
+    # One line, as the Image ID field of LONI's search takes it.
+    write_text(path, ",".join(ids) + "\n")
+    say(f"{len(ids)} images are still to be downloaded. Their IDs are in {path.name}.")

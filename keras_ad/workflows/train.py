@@ -9,7 +9,6 @@ import pandas as pd
 
 from keras_ad.backend import chosen_precision
 from keras_ad.cohorts.manifest import read_exclusions, read_manifest
-from keras_ad.cohorts.selection import people_by_cohort
 from keras_ad.cohorts.tables import write_table
 from keras_ad.data.features import feature_tables
 from keras_ad.data.study import Study, prepare_study
@@ -97,7 +96,7 @@ def _config(manifest: Path, study: Study, settings: Settings) -> RunConfig:
         settings=settings,
         classes=settings.people.classes,
         label_rule=study.selection.rule,
-        cohorts=people_by_cohort(study.selection.rows, settings.people).to_dict("index"),
+        cohorts=study.selection.people_by_cohort().to_dict("index"),
         inputs=study.inputs,
         features=features,
         layout=study.crops.layout.model_dump(mode="json") if study.crops else None,

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -27,8 +28,8 @@ def test_everyone_keeps_their_latest_labelled_scan(capsys):
     assert read_manifest(out).loc[0, ["diagnosis", "note"]].to_list() == ["AD", "y"]
     printed = capsys.readouterr().err
     assert "Found 6 scans of 4 people" in printed
-    assert "2 CN, 1 AD" in printed
-    assert "not used: note" in printed
+    assert re.search(r"unnamed +CN +2\n *unnamed +AD +1", printed)
+    assert "unless you name them: note" in printed
 
 
 def test_a_manifest_of_a_manifest_is_the_same_and_keeps_the_exclusions():
