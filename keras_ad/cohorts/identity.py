@@ -4,8 +4,12 @@ import re
 
 import pandas as pd
 
-# OAS1_0001, its scan OAS1_0001_MR2, and Clinica's sub-OASIS10001, once folded.
-_OASIS_ID = re.compile(r"^(?:sub-)?oas(?:is)?([12])[_-]?(\d{4})(?:[_-]?mr\d)?$")
+# A folded ID as its cohort or Clinica spells it, and the key that all its spellings share.
+_SPELLINGS = (
+    (re.compile(r"^(?:sub-)?oas(?:is)?([123])[_-]?(\d{4})(?:[_-]?mr\d)?$"), r"oas\1_\2"),
+    (re.compile(r"^(?:sub-)?(?:adni[_-]?)?(\d{3})[_-]?s[_-]?(\d{4,5})$"), r"\1_s_\2"),
+    (re.compile(r"^(?:sub-)?aibl[_-]?0*(\d+)$"), r"aibl_\1"),
+)
 
 
 def folded(ids: pd.Series) -> pd.Series:
@@ -14,7 +18,10 @@ def folded(ids: pd.Series) -> pd.Series:
 
 def person_key(subjects: pd.Series) -> pd.Series:
     """Equal for all spellings of one person's ID."""
-    return folded(subjects).str.replace(_OASIS_ID, r"oas\1_\2", regex=True)
+    keys = folded(subjects)
+    for spelling, key in _SPELLINGS:
+        keys = keys.str.replace(spelling, key, regex=True)
+    return keys
 
 
 def with_one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
@@ -27,7 +34,7 @@ def with_one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
 
 def oasis_release(rows: pd.DataFrame) -> pd.Series:
     """OASIS-1, OASIS-2 or OASIS-3, by the ID or else by the cohort's name; otherwise NaN."""
-    by_id = person_key(rows["subject"]).str.extract(r"^oas([123])_?\d{4}$", expand=False)
+    by_id = person_key(rows["subject"]).str.extract(r"^oas([123])_\d{4}$", expand=False)
     by_name = folded(rows["cohort"]).str.extract(r"^oas(?:is)?[_-]?([123])$", expand=False)
     return "OASIS-" + by_id.fillna(by_name)
 
