@@ -29,6 +29,10 @@ def plain_preview(scan: nib.Nifti1Image) -> Image.Image:
     return _panels(scan, np.array(scan.shape) // 2, {})
 
 
+def slice_preview(pixels: np.ndarray) -> Image.Image:
+    return _panel(pixels, {}, np.array(pixels.shape[::-1]))
+
+
 def template_preview(image: nib.Nifti1Image) -> Image.Image:
     """An image on the template's grid, under the template's outline."""
     cut = nib.affines.apply_affine(np.linalg.inv(image.affine), THROUGH_HIPPOCAMPUS_MM)

@@ -12,23 +12,38 @@ from keras_ad.errors import InputError
 from keras_ad.files import atomic
 from keras_ad.imaging.grids import from_nifti, template_grid, to_nifti
 from keras_ad.imaging.pipeline import prepare_scan
-from keras_ad.imaging.previews import labels_preview, plain_preview, side_by_side, template_preview
+from keras_ad.imaging.previews import (
+    labels_preview,
+    plain_preview,
+    side_by_side,
+    slice_preview,
+    template_preview,
+)
 from keras_ad.imaging.quality import find_problem_in_mni
 from keras_ad.imaging.scan_folders import PREVIEW, VOLUME_FILES, ScanFolder, ScanResult
 from keras_ad.imaging.scans import load_scan
+from keras_ad.imaging.slices import is_slice, load_slice
 
 # Far finer than a scan's noise, and a third the size of floats. A power of two keeps 1 exact.
 INTENSITY_STEPS = 1024
+# One grid for all slices, since views differ in size and the networks resize them.
+SLICE_GRID = "two dimensions"
 
 
 def fill_folder(folder: ScanFolder) -> ScanResult:
-    work = {"native": _prepare, "mni": _check_mni, "aligned": _check_aligned}[folder.space]
-    result, preview = work(load_scan(folder.image), folder)
+    result, preview = _examine(folder)
     with atomic(folder.path / PREVIEW) as draft:
         preview.save(draft, quality=90, subsampling=0)
     result = replace(result, files=[*result.files, PREVIEW])
     folder.finish(result)
     return result
+
+
+def _examine(folder: ScanFolder) -> tuple[ScanResult, Image.Image]:
+    if folder.space == "aligned" and is_slice(folder.image):
+        return ScanResult(grid=SLICE_GRID), slice_preview(load_slice(folder.image))
+    work = {"native": _prepare, "mni": _check_mni, "aligned": _check_aligned}[folder.space]
+    return work(load_scan(folder.image, needs_orientation=folder.space != "aligned"), folder)
 
 
 def _prepare(scan: nib.Nifti1Image, folder: ScanFolder) -> tuple[ScanResult, Image.Image]:

@@ -13,15 +13,20 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
+from keras_ad.cohorts.images import is_picture
 from keras_ad.errors import InputError
 from keras_ad.files import file_hash, fingerprint
+from keras_ad.imaging.dicom import as_nifti, is_series, series_files
 
 MOST_VOXELS = 512**3
 BRIGHTEST_PERCENTILE = 99.5
 
-# OASIS-1's sagittal Analyze files store no orientation. Their axes point forward, up and left.
+# The axes of OASIS's sagittal scans point forward, up and left. OASIS-1's headers do not say so,
+# and OASIS-2's cannot be relied on to.
 OASIS1_SAGITTAL_NAME = re.compile(r"OAS1_\d+_MR\d_mpr.*_anon(_sbj_111)?\.")
-OASIS1_SAGITTAL_AXES = np.array([[0, 0, -1], [1, 0, 0], [0, 1, 0]])
+OASIS2_NAME = re.compile(r"mpr-\d+\.nifti\.(hdr|img)")
+OASIS2_SHAPE = (256, 256, 128)
+OASIS_AXES = np.array([[0, 0, -1], [1, 0, 0], [0, 1, 0]])
 
 SIGNS_OF_DAMAGE = (
     ImageFileError,
@@ -36,31 +41,30 @@ SIGNS_OF_DAMAGE = (
 )
 
 
-def load_scan(path: Path) -> nib.Nifti1Image:
-    """Read a NIfTI, MGZ or Analyze file as one finite float32 volume, or raise `InputError`."""
+def load_scan(path: Path, *, needs_orientation: bool = False) -> nib.Nifti1Image:
+    """Read a scan as one finite float32 volume, or raise `InputError`.
+
+    Args:
+        path: A NIfTI, MGZ or Analyze file; or a DICOM series, as its folder, an archive of it, or
+            one of its files.
+        needs_orientation: Refuse a NIfTI file that does not say which side is left. Set it
+            for a scan that is to be registered.
+    """
     _require_files(path)
-    with _reading(path):
-        image = nib.load(path, mmap=False)
-    if not isinstance(image, SpatialImage):
-        raise InputError(f"{path} is not a volume. Give a NIfTI, MGZ or Analyze file.")
-    shape = _volume_shape(image, path)
-    affine = _affine(image, path)
-    with _reading(path):
-        voxels = image.get_fdata(dtype=np.float32).reshape(shape)
-    # SPM and others write NaN outside their mask.
-    np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
-    if voxels.min() == voxels.max():
-        raise InputError(
-            f"{path} is empty: every voxel is {voxels.max():g}. Convert or download the scan again."
-        )
-    return nib.Nifti1Image(voxels, affine)
+    if is_picture(path):
+        raise InputError(f"{path} is a 2D picture. Give a volume, or set its space to aligned.")
+    if not is_series(path):
+        return _load_volume(path, path, needs_orientation)
+    with as_nifti(path) as file:
+        return _load_volume(file, path, needs_orientation)
 
 
 def scan_hash(path: Path) -> str:
     """A hash of the scan's content, wherever it lies."""
     _require_files(path)
+    files = series_files(path) if is_series(path) else _files(path)
     with _reading(path):
-        return fingerprint(*(file_hash(file) for file in _files(path)))
+        return fingerprint(*map(file_hash, files))
 
 
 def unit_intensities(voxels: np.ndarray) -> np.ndarray:
@@ -73,6 +77,25 @@ def unit_intensities(voxels: np.ndarray) -> np.ndarray:
     return np.clip((voxels - darkest) / (brightest - darkest), 0, 1).astype(np.float32)
 
 
+def _load_volume(file: Path, path: Path, needs_orientation: bool) -> nib.Nifti1Image:
+    """`path` is the scan as the user knows it."""
+    with _reading(path):
+        image = nib.load(file, mmap=False)
+    if not isinstance(image, SpatialImage):
+        raise InputError(f"{path} is not a volume. Give a NIfTI, MGZ or Analyze file.")
+    shape = _volume_shape(image, path)
+    affine = _affine(image, path, needs_orientation)
+    with _reading(path):
+        voxels = image.get_fdata(dtype=np.float32).reshape(shape)
+    # SPM and others write NaN outside their mask.
+    np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
+    if voxels.min() == voxels.max():
+        raise InputError(
+            f"{path} is empty: every voxel is {voxels.max():g}. Convert or download the scan again."
+        )
+    return nib.Nifti1Image(voxels, affine)
+
+
 def _files(path: Path) -> list[Path]:
     pair = re.fullmatch(r"(.*)\.(?:hdr|img)(\.gz)?", path.name)
     if not pair:
@@ -82,7 +105,7 @@ def _files(path: Path) -> list[Path]:
 
 def _require_files(path: Path) -> None:
     for file in _files(path):
-        if not file.is_file():
+        if not file.exists():
             raise InputError(f"{file} is missing. Restore the file, or correct its path.")
 
 
@@ -115,11 +138,30 @@ def _volume_shape(image: SpatialImage, path: Path) -> tuple[int, ...]:
     return shape[:3]
 
 
-def _affine(image: SpatialImage, path: Path) -> np.ndarray:
+def _affine(image: SpatialImage, path: Path, needs_orientation: bool) -> np.ndarray:
     affine = image.affine
-    if isinstance(image, nib.Spm99AnalyzeImage) and OASIS1_SAGITTAL_NAME.match(path.name):
-        axes = OASIS1_SAGITTAL_AXES * image.header.get_zooms()[:3]
+    if _has_oasis_axes(image, path):
+        axes = OASIS_AXES * image.header.get_zooms()[:3]
         affine = nib.affines.from_matvec(axes, -axes @ image.shape[:3] / 2)
+    elif needs_orientation and _is_unoriented_nifti(image):
+        raise InputError(
+            f"{path} stores no orientation (qform_code and sform_code are 0), so left and right "
+            "cannot be told. Use another scan of the visit, or set its sform if you know its axes."
+        )
     if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
         raise InputError(f"{path} has no usable voxel size or axes. Convert the scan again.")
     return affine
+
+
+def _has_oasis_axes(image: SpatialImage, path: Path) -> bool:
+    unoriented = isinstance(image, nib.Spm99AnalyzeImage) or _is_unoriented_nifti(image)
+    if OASIS2_NAME.fullmatch(path.name):
+        return unoriented or image.shape[:3] == OASIS2_SHAPE
+    return unoriented and bool(OASIS1_SAGITTAL_NAME.match(path.name))
+
+
+def _is_unoriented_nifti(image: SpatialImage) -> bool:
+    header = image.header
+    return (
+        isinstance(header, nib.Nifti1Header) and header["qform_code"] == header["sform_code"] == 0
+    )

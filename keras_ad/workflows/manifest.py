@@ -7,15 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts import summary
-from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.faults import FAULTS, fault_list
-from keras_ad.cohorts.images import find_scans
 from keras_ad.cohorts.labels import with_diagnosis
 from keras_ad.cohorts.manifest import exclusions, exclusions_path, write_exclusions, write_manifest
-from keras_ad.cohorts.matching import match_images
 from keras_ad.cohorts.pooling import overlap_warning
 from keras_ad.cohorts.selection import NO_IMAGE, choose_people, set_aside
 from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.loose import with_images
 from keras_ad.cohorts.sources.reading import read_sources
 from keras_ad.cohorts.tables import is_table, write_table
 from keras_ad.errors import InputError
@@ -97,14 +95,18 @@ def gather_scans(
     people: People,
 ) -> Gathered:
     """Every scan of the sources, with its image. Nobody is chosen yet."""
-    download = Download(_paths(sources), aligned=aligned, max_gap_days=people.max_gap_days)
-    found = read_sources(download)
+    check_destination(out, ())
+    download = Download(
+        _paths(sources),
+        aligned=aligned,
+        max_gap_days=people.max_gap_days,
+        unpack_to=out.parent.resolve() / f"{out.stem}.unpacked",
+    )
+    found = with_images(read_sources(download), images, download.unpack_to)
     check_destination(out, map(Path, filter(is_table, download.taken)))
     for note in [summary.files(len(download.taken), len(download.files())), *found.notes]:
         say(note)
     rows = with_diagnosis(found.rows)
-    if files := found.images if images is None else find_scans(images):
-        rows = _with_images(rows, files)
     if aligned:
         rows = rows.replace({"space": {"native": "aligned"}})
     rows = rows.sort_values(["subject", "scan"], ignore_index=True)
@@ -157,27 +159,6 @@ def check_destination(out: Path, tables: Iterable[Path]) -> None:
         raise InputError(f"--out {out}: must name a CSV file, such as manifest.csv.")
     if {out.resolve(), exclusions_path(out).resolve()} & {table.resolve() for table in tables}:
         raise InputError(f"--out {out}: would overwrite a source. Choose another name.")
-
-
-def _with_images(rows: pd.DataFrame, files: Sequence[str]) -> pd.DataFrame:
-    own = rows.reindex(columns=["image"])["image"].astype("str")
-    if own.notna().all():
-        raise InputError(
-            "Every row already names its image, so the other scans would go unused. "
-            "Leave them out, or empty the column image."
-        )
-    matched = match_images(rows[own.isna()], files)
-    if matched.isna().all():
-        raise InputError(
-            f"No scan has an ID from the table in its path: the files are like {files[0]}, the IDs "
-            f"like {rows['subject'].iloc[0]}. Rename either, or add a column called image."
-        )
-    if unused := sorted(set(map(str, files)) - set(matched)):
-        say(f"{len(unused)} of {len(files)} image files belong to no row, such as {unused[0]}.")
-    rows = rows.assign(image=own.fillna(matched))
-    if problems := duplicate_problems(rows):
-        raise InputError(*problems)
-    return rows
 
 
 def _not_chosen(rows: pd.DataFrame, people: People, seed: int) -> pd.DataFrame:

@@ -3,8 +3,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from keras_ad.cohorts.images import find_scans
+from keras_ad.cohorts.images import only_scans
 from keras_ad.cohorts.matching import match_images
+from keras_ad.cohorts.sources.loose import find_files
 from keras_ad.errors import InputError
 
 
@@ -52,8 +53,11 @@ def test_scans_are_found_once_each_by_folder_or_glob(tmp_path):
     (folder / "b").mkdir(parents=True)
     for name in ("a.nii.gz", "._a.nii.gz", "a.json", "b/t.hdr", "b/t.img"):
         (folder / name).touch()
+
+    def find_scans(pattern):
+        return only_scans(find_files(pattern, tmp_path / "m.unpacked"))
+
     (folder / "b" / "loop").symlink_to(folder)
     assert find_scans(folder) == [f"{folder}/a.nii.gz", f"{folder}/b/t.hdr"]
     assert find_scans(f"{tmp_path}/*/a.*") == [f"{folder}/a.nii.gz"]
-    with pytest.raises(InputError, match="no scans there"):
-        find_scans(tmp_path / "absent")
+    assert find_scans(tmp_path / "absent") == []

@@ -5,31 +5,38 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from keras_ad.cohorts.images import files_under, only_scans
+from keras_ad.cohorts.images import only_scans
+from keras_ad.cohorts.listing import list_files
 from keras_ad.cohorts.tables import is_table, possible_headers
 from keras_ad.errors import InputError
 
 
 class Download:
-    """Paths are text here, because a download may have a million of them."""
+    """Paths are text here, because a download may have a million of them.
 
-    def __init__(self, sources: tuple[Path, ...], *, aligned: bool, max_gap_days: int) -> None:
+    Archives are unpacked into `unpack_to`, and readers see only their files. In `sources`, an
+    archive that was named gives way to the folders that came out of it.
+    """
+
+    def __init__(
+        self, sources: tuple[Path, ...], *, aligned: bool, max_gap_days: int, unpack_to: Path
+    ) -> None:
         if missing := [path for path in sources if not path.exists()]:
             raise InputError(
                 *(f"{path}: no such file or folder. Check the path." for path in missing)
             )
-        self.sources, self.aligned, self.max_gap_days = sources, aligned, max_gap_days
+        self.aligned, self.max_gap_days, self.unpack_to = aligned, max_gap_days, unpack_to
+        listing = list_files(sources, unpack_to)
+        tops = {part.archive: part.top_folders() for part in listing.unpacked}
+        self.sources = tuple(dict.fromkeys(top for at in sources for top in tops.get(at, [at])))
         self.taken: set[str] = set()
-        self._files = dict.fromkeys(
-            file
-            for path in sources
-            for file in (files_under(path) if path.is_dir() else [str(path)])
-        )
+        self._by_source = listing.files
+        self._files = dict.fromkeys(file for files in listing.files.values() for file in files)
         self._tables = [Path(file) for file in self._files if is_table(file)]
         self._headers = cache(possible_headers)
 
     def files(self, *endings: str) -> list[str]:
-        """Those that nobody has taken yet. A folder of `.dcm` files shows only its first."""
+        """Those that nobody has taken yet. A folder of DICOM files shows only its first."""
         return [file for file in self._files if not endings or file.lower().endswith(endings)]
 
     def scans(self) -> list[str]:
@@ -49,6 +56,16 @@ class Download:
         """Those among them that are sources themselves, rather than lying in a folder."""
         return [path for path in self.sources if str(path) in self._files]
 
+    def unclaimed(self) -> list[str]:
+        """Those in the sources from which nothing was taken, or only tables."""
+        claimed = {
+            file
+            for files in self._by_source.values()
+            if not all(map(is_table, self.taken.intersection(files)))
+            for file in files
+        }
+        return [file for file in self._files if file not in claimed]
+
     def take(self, files: Iterable[str | Path]) -> None:
         for file in map(str, files):
             self._files.pop(file, None)
@@ -59,9 +76,4 @@ class Download:
 
     def unrecognised(self) -> list[Path]:
         """The sources from which nothing was taken."""
-        return [
-            path
-            for path in self.sources
-            if str(path) not in self.taken
-            and not any(file.startswith(f"{path}{os.sep}") for file in self.taken)
-        ]
+        return [path for path, files in self._by_source.items() if self.taken.isdisjoint(files)]

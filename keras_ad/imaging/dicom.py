@@ -1,0 +1,107 @@
+"""One DICOM series to one NIfTI file, through dcm2niix."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dcm2niix
+
+from keras_ad.cohorts.archives import extract, is_archive
+from keras_ad.cohorts.dicom_series import Header, by_series, files_in
+from keras_ad.cohorts.images import is_dicom
+from keras_ad.errors import InputError
+
+MOST_SECONDS = 600
+# Ignore the user's defaults file, write no sidecar and no gzip, and leave the axes as they are.
+OPTIONS = ("-g", "i", "-b", "n", "-z", "n", "-x", "i", "-f", "scan")
+UNEVEN_SLICES = re.compile("Interslice distance varies|Missing images|Unequal slice|not divisible")
+
+
+def is_series(path: Path) -> bool:
+    return path.is_dir() or is_archive(path) or is_dicom(path)
+
+
+def series_files(path: Path) -> list[Path]:
+    """The files whose content makes the scan. Only for one file of a series are headers read."""
+    if is_archive(path):
+        return [path]
+    if path.is_dir():
+        return _dicom_files(path)
+    series = [images for images in by_series(files_in(path.parent)) if path in images]
+    return list(_the_one(series, path))
+
+
+@contextmanager
+def as_nifti(path: Path) -> Iterator[Path]:
+    """A temporary file, from a folder or archive that holds one series, or one file of a series."""
+    with TemporaryDirectory(prefix="keras-ad-") as name:
+        unpacked, links, out = (Path(name, part) for part in ("unpacked", "links", "out"))
+        if is_archive(path):
+            files = [unpacked / name for name in extract(path, unpacked, lambda _: True)]
+        else:
+            files = series_files(path)
+        links.mkdir()
+        out.mkdir()
+        # dcm2niix converts whole folders, so it gets one that holds nothing else.
+        for number, file in enumerate(_the_one(by_series(files), path)):
+            (links / f"{number}.dcm").symlink_to(file.absolute())
+        yield _converted(links, out, path)
+
+
+def _dicom_files(folder: Path) -> list[Path]:
+    """Those in the folder or, if it has none, those below it."""
+    return list(filter(is_dicom, files_in(folder))) or [
+        file
+        for parent, _, _ in os.walk(folder)
+        for file in filter(is_dicom, files_in(Path(parent)))
+    ]
+
+
+def _the_one(series: list[dict[Path, Header]], path: Path) -> dict[Path, Header]:
+    if not series:
+        raise InputError(
+            f"{path} holds no DICOM image: it is damaged, or not DICOM. Give one DICOM series, "
+            "or a NIfTI, MGZ or Analyze file."
+        )
+    if len(series) > 1:
+        headers = (next(iter(images.values())) for images in series)
+        names = (f"{one['SeriesNumber']} {one['SeriesDescription']}".strip() for one in headers)
+        raise InputError(
+            f"{path} holds {len(series)} DICOM series ({', '.join(names)}). Name one file of the "
+            "T1 series, or give the folder to `keras-ad manifest`, which chooses one."
+        )
+    return series[0]
+
+
+def _converted(folder: Path, out: Path, path: Path) -> Path:
+    run = subprocess.run(
+        [dcm2niix.bin, *OPTIONS, "-o", out, folder],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        timeout=MOST_SECONDS,
+    )
+    volumes = list(out.glob("*.nii"))
+    # dcm2niix only warns, and fills the gap by interpolation.
+    if UNEVEN_SLICES.search(run.stdout):
+        raise InputError(
+            f"{path} has missing slices, or uneven gaps between them. Download the whole series "
+            "again."
+        )
+    if run.returncode or not volumes:
+        said = re.findall(r"(?m)^(?:Error|Warning): (.*)", run.stdout) or ["no reason given"]
+        raise InputError(
+            f"{path} cannot be converted (dcm2niix: {said[-1].strip()}). Download the series "
+            "again, or convert it yourself."
+        )
+    if len(volumes) > 1:
+        raise InputError(
+            f"{path} holds {len(volumes)} volumes, such as several echoes. Convert it with "
+            "dcm2niix, and give the T1 file."
+        )
+    return volumes[0]
