@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import pandas as pd
+
+from keras_ad.cohorts.distinct import on_distinct
 
 
 class Kind(Protocol):
@@ -13,6 +15,13 @@ class Kind(Protocol):
         """What a cell must hold, to end the sentence "Write ..."."""
 
     def parse(self, text: pd.Series) -> pd.Series: ...
+
+
+@runtime_checkable
+class Doubting(Protocol):
+    """A kind that can say more about a cell than what was expected."""
+
+    def doubts(self, text: pd.Series) -> pd.Series: ...
 
 
 @dataclass(frozen=True)
@@ -62,11 +71,21 @@ class Choice:
 
     def parse(self, text: pd.Series) -> pd.Series:
         words = {
-            _letters_and_digits(spelling): word
+            letters_and_digits(spelling): word
             for word, others in self.spellings.items()
             for spelling in (word, *others)
         }
-        return text.map(_letters_and_digits, na_action="ignore").map(words).astype("str")
+        plain = on_distinct(lambda cells: cells.map(letters_and_digits), text)
+        return plain.map(words).astype("str")
+
+
+def objections(kind: Kind, text: pd.Series, impossible: pd.Series) -> pd.Series:
+    """What to tell the user about each `impossible` cell of the column."""
+    cannot = "cannot be " + text[impossible].map(repr).astype("str") + ". "
+    if isinstance(kind, Doubting) and impossible.any():
+        doubts = kind.doubts(text)[impossible].astype("str")
+        cannot = (text[impossible] + " is in doubt. " + doubts).fillna(cannot)
+    return (cannot + f"Write {kind.expected}, or leave the cell empty.").reindex(text.index)
 
 
 def _numbers(text: pd.Series) -> pd.Series:
@@ -74,5 +93,5 @@ def _numbers(text: pd.Series) -> pd.Series:
     return text.where(pd.to_numeric(text, errors="coerce").notna()).astype(float)
 
 
-def _letters_and_digits(text: str) -> str:
+def letters_and_digits(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))

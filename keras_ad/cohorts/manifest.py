@@ -46,7 +46,7 @@ def parse_manifest(table: Table, path: Path) -> tuple[pd.DataFrame, list[str]]:
     rows = with_defaults(rows[has_id])
     rows["scan"] = _scan_names(rows)
     rows = with_one_spelling(rows)
-    folder = path.parent.resolve()
+    folder = str(path.parent.resolve())
     for name in rows.columns.intersection(PATHS):
         rows[name] = rows[name].map(lambda text: _absolute(text, folder), na_action="ignore")
         rows[name] = rows[name].astype("str")
@@ -62,9 +62,10 @@ def with_defaults(rows: pd.DataFrame) -> pd.DataFrame:
 
 def write_manifest(rows: pd.DataFrame, path: Path) -> None:
     """Paths under the manifest's folder are written relative, so that the folder can be moved."""
-    folders = (path.parent.resolve(), path.parent.absolute())
+    folders = [path.parent.resolve(), path.parent.absolute()]
+    prefixes = [str(folder).rstrip(os.sep) + os.sep for folder in folders]
     paths = {
-        name: rows[name].map(lambda file: _relative(Path(file), folders), na_action="ignore")
+        name: rows[name].map(lambda file: _relative(str(file), prefixes), na_action="ignore")
         for name in rows.columns.intersection(PATHS)
     }
     write_table(_in_order(rows.assign(**paths)), path)
@@ -115,9 +116,12 @@ def _scan_names(rows: pd.DataFrame) -> pd.Series:
     given, day, image = (rows.reindex(columns=[name])[name] for name in ("scan", "day", "image"))
     given = given.astype("str")
     # Names such as "baseline" mean something only together with the person.
-    owners = person_key(rows["subject"]).groupby(folded(given)).nunique()
+    shared = folded(given).duplicated(keep=False) & given.notna()
+    owners = person_key(rows.loc[shared, "subject"]).groupby(folded(given[shared])).nunique()
     if (owners > 1).any():
         given = rows["subject"] + "_" + given
+    if given.notna().all():
+        return given
     names = given.fillna(rows["subject"])
     for detail in (
         day.map("d{:.0f}".format, na_action="ignore").astype("str"),
@@ -128,16 +132,16 @@ def _scan_names(rows: pd.DataFrame) -> pd.Series:
     return names
 
 
-def _absolute(text: str, folder: Path) -> str:
+def _absolute(text: str, folder: str) -> str:
     from_any_system = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (never raises)
-    return os.path.normpath(folder / from_any_system)
+    return os.path.normpath(os.path.join(folder, from_any_system))  # noqa: PTH118 (text is quicker)
 
 
-def _relative(file: Path, folders: tuple[Path, ...]) -> str:
-    for folder in folders:
-        if file.is_relative_to(folder):
-            return file.relative_to(folder).as_posix()
-    return str(file)
+def _relative(file: str, prefixes: list[str]) -> str:
+    for prefix in prefixes:
+        if file.startswith(prefix):
+            return file.removeprefix(prefix).replace(os.sep, "/")
+    return file
 
 
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
