@@ -6,7 +6,7 @@ from dataclasses import replace
 from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.identity import with_one_spelling
 from keras_ad.cohorts.manifest import with_defaults
-from keras_ad.cohorts.sources import bids, handwritten, loose, oasis1
+from keras_ad.cohorts.sources import adni, aibl, bids, handwritten, loose, oasis, oasis3
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.errors import InputError
@@ -14,10 +14,13 @@ from keras_ad.errors import InputError
 # In this order, each takes its own files from the download, or returns None if there are none.
 READERS: dict[str, Callable[[Download], Found | None]] = {
     "a BIDS folder": bids.read,
-    "OASIS-1": oasis1.read,
+    "ADNI": adni.read,
+    "AIBL": aibl.read,
+    "OASIS-1 or OASIS-2": oasis.read,
 }
 # Then these, which also see what was found so far and hand it back with their own added.
 ADDERS: dict[str, Callable[[Download, Found], Found | None]] = {
+    "OASIS-3": oasis3.add,
     "a manifest (a table with a column called subject)": handwritten.add,
     "a folder of DICOM series or 2D slices; one of other scans, beside their table": loose.add,
 }

@@ -43,8 +43,8 @@ def test_one_t1w_for_each_participant(convert):
     assert rows.loc["sub-01", ["cohort", "age", "sex", "hand"]].to_list() == ["study", 89, "F", "R"]
     assert rows.loc["sub-01", "image"].endswith("run-2_T1w.nii.gz")
     assert rows.loc["sub-02", ["age", "sex"]].isna().all()
-    assert "run-10" in excluded["sub-01"]
-    assert excluded["sub-03"] == "no T1w image"
+    assert excluded["sub-01/sub-01_run-10_T1w.nii.gz"].startswith("another run is used: ")
+    assert excluded["sub-03"] == "no image"
 
 
 def test_sessions_bring_their_own_scores_and_days(convert):
@@ -62,7 +62,7 @@ def test_sessions_bring_their_own_scores_and_days(convert):
         [0, 70, "M", 29, "CN"],
         [730, 72, "M", 21, "AD"],
     ]
-    assert excluded == {"sub-01_ses-M036": "no T1w image"}
+    assert excluded == {"sub-01_ses-M036": "no image"}
 
 
 def test_dates_outrank_session_names(convert):

@@ -1,0 +1,84 @@
+"""BIDS: one T1w image for each session, with what the TSV files say about it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from keras_ad.cohorts.sources.bids.clinica import cohort_by_id
+from keras_ad.cohorts.sources.bids.keys import with_keys
+from keras_ad.cohorts.sources.bids.layout import Layout, take_layout
+from keras_ad.cohorts.sources.bids.timing import with_ages, with_days, with_nearby_scores
+from keras_ad.cohorts.sources.bids.tsv import read_tsvs
+from keras_ad.cohorts.sources.bids.visits import visits_of, with_people
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
+from keras_ad.cohorts.sources.runs import first_runs
+
+SCAFFOLDING = ["dataset", "session", "person_key", "visit_key", "elapsed"]
+SCAFFOLDING += ["acq_time", "examination_date", "date_of_birth", "source_session_id", "age_bl"]
+
+
+def read(download: Download) -> Found | None:
+    layout = take_layout(download)
+    if layout is None:
+        return None
+    images, passed_over = _first_runs(layout.images)
+    tsvs = read_tsvs(layout, images)
+    visits = with_days(visits_of(images.join(_scanners(images["image"])), tsvs))
+    visits = with_ages(with_people(with_nearby_scores(visits, download.max_gap_days), tsvs.people))
+    names = _dataset_names(layout.datasets)
+    rows = visits.assign(
+        cohort=cohort_by_id(visits["subject"]).fillna(visits["dataset"].map(names)),
+        scan=_scan_names(visits),
+    )
+    notes = tuple(_notes(layout, rows))
+    rows = rows.drop(columns=SCAFFOLDING, errors="ignore").dropna(axis=1, how="all")
+    return Found(rows, excluded=passed_over, notes=notes)
+
+
+def _scan_names(rows: pd.DataFrame) -> pd.Series:
+    return (rows["subject"] + "_" + rows["session"]).str.rstrip("_")
+
+
+def _first_runs(images: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    # Datasets stay apart here, so that an ID that two of them have is reported later.
+    parts = [
+        first_runs(dataset.assign(scan=_scan_names(dataset)))
+        for dataset in [images[:0], *(rows for _, rows in images.groupby("dataset"))]
+    ]
+    chosen, passed_over = map(pd.concat, zip(*parts, strict=True))
+    return with_keys(chosen.drop(columns="scan")), passed_over
+
+
+def _scanners(images: pd.Series) -> pd.DataFrame:
+    sidecars = [_sidecar(image.removesuffix(".gz").removesuffix(".nii")) for image in images]
+    known = pd.DataFrame(sidecars, images.index, ["MagneticFieldStrength", "Manufacturer"])
+    tesla = pd.to_numeric(known["MagneticFieldStrength"].astype("str"), errors="coerce")
+    return pd.DataFrame(
+        {"field_strength": tesla.round(1), "manufacturer": known["Manufacturer"].astype("str")}
+    )
+
+
+def _sidecar(stem: str) -> dict[str, object]:
+    try:
+        fields = json.loads(Path(f"{stem}.json").read_bytes())
+        return {name: fields.get(name) for name in ("MagneticFieldStrength", "Manufacturer")}
+    except (OSError, ValueError, AttributeError):
+        return {}
+
+
+def _dataset_names(datasets: list[str]) -> dict[str, str]:
+    """The folder's name; where two have the same, such as rawdata, the whole path."""
+    names = pd.Series({dataset: Path(dataset).name for dataset in datasets})
+    return names.mask(names.duplicated(keep=False), names.index.to_series()).to_dict()
+
+
+def _notes(layout: Layout, rows: pd.DataFrame) -> Iterator[str]:
+    described = {*layout.participants.values(), *layout.sessions.values()}
+    for dataset, own in rows.groupby("dataset"):
+        people, images = own["person_key"].nunique(), own["image"].count()
+        yield f"Read {dataset} as BIDS: {people} people, {images} sessions with a T1w image."
+        if dataset not in described and cohort_by_id(own["subject"]).ne("OASIS-3").any():
+            yield f"{dataset} has no participants.tsv."
