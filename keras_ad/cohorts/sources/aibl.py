@@ -1,0 +1,100 @@
+"""AIBL: the tables of its data extract, and the tree that its zips unpack to."""
+
+import pandas as pd
+
+from keras_ad.cohorts.nearest import with_nearest
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.found import Found
+from keras_ad.cohorts.sources.ida.choice import choose_t1s
+from keras_ad.cohorts.sources.ida.codes import numbers_in
+from keras_ad.cohorts.sources.ida.delivery import Delivery, take_delivery
+from keras_ad.cohorts.sources.ida.forms import APOERES, CDR, MMSE, MRIMETA, PTDEMOG, REGISTRY, Form
+from keras_ad.cohorts.sources.ida.people import age_from_birth, demographics, genotypes, with_person
+from keras_ad.cohorts.sources.ida.result import as_found, visits_without_images
+from keras_ad.cohorts.sources.ida.scores import cdr_scores, mmse_scores
+from keras_ad.cohorts.sources.ida.studies import AIBL
+from keras_ad.cohorts.sources.ida.visits import visit_keys, with_field_strength, with_visit_dates
+
+PDXCONV = Form("PDXCONV", ("dxcurren",), text=("dxcurren", "dxothdem"))
+NEUROBAT = Form("NEUROBAT", ("limmtotal examdate",))
+# The tables that date a visit at the clinic, which may be months from its scan.
+CLINIC = (CDR, MMSE, NEUROBAT, REGISTRY)
+FORMS = (*CLINIC, MRIMETA, PDXCONV, PTDEMOG, APOERES)
+DIAGNOSES = {1: "CN", 2: "MCI", 3: "AD"}
+LOST_WITHOUT = {
+    PDXCONV: "no diagnosis",
+    CDR: "no CDR",
+    MMSE: "no MMSE",
+    PTDEMOG: "age and sex only from an image list",
+    APOERES: "no APOE",
+}
+LOST_FOR_IMAGES = {MRIMETA: "no field strength, and scans go to the visit that is nearest in time"}
+
+
+def read(download: Download) -> Found | None:
+    if not (delivery := take_delivery(download, AIBL, FORMS)):
+        return None
+    tables = delivery.tables
+    if delivery.series.empty:
+        rows = visits_without_images(delivery, [_one_row_per_visit(delivery)])
+        left_out, losses = delivery.series.assign(reason=""), LOST_WITHOUT
+    else:
+        rows, left_out = choose_t1s(with_field_strength(delivery.series, tables[MRIMETA]), _ranking)
+        rows, losses = _with_visit_code(rows, delivery), LOST_WITHOUT | LOST_FOR_IMAGES
+    rows = _with_scores(rows, delivery)
+    sites = pd.concat(table[["subject", "siteid"]] for table in (tables[PTDEMOG], *tables.values()))
+    rows["site"] = rows["subject"].map(sites.groupby("subject")["siteid"].first())
+    rows = with_person(with_person(rows, demographics(tables[PTDEMOG])), genotypes(tables[APOERES]))
+    rows["age"] = age_from_birth(rows).fillna(rows["age"])
+    return as_found(delivery, rows, left_out, _subjects, delivery.missing_notes(losses))
+
+
+def _subjects(rids: pd.Series) -> pd.Series:
+    return "AIBL_" + rids
+
+
+def _ranking(scans: pd.DataFrame) -> list[pd.Series]:
+    other_protocol = scans["words"].str.contains("sag_?iso")
+    return [other_protocol, scans["repeat"], scans["uncorrected"]]
+
+
+def _one_row_per_visit(delivery: Delivery) -> pd.DataFrame:
+    dated = pd.concat(delivery.tables[form] for form in (*CLINIC, MRIMETA)).dropna(subset="day")
+    return dated[~visit_keys(dated).duplicated()]
+
+
+def _with_visit_code(scans: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
+    """That of the MRI session on the scan's day, or else of the nearest visit to the clinic."""
+    columns, when = ["subject", "day", "viscode"], scans[["subject", "day"]]
+    clinic = pd.concat(delivery.tables[form][columns] for form in CLINIC)
+    recorded = with_nearest(when, delivery.tables[MRIMETA][columns], ["viscode"], 0)
+    nearest = with_nearest(when, clinic, ["viscode"], delivery.max_gap_days)
+    return scans.assign(viscode=recorded["viscode"].fillna(nearest["viscode"]))
+
+
+def _with_scores(scans: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
+    """From the scan's own visit, if that was near enough; by date alone in a table without codes."""
+    tables = delivery.tables
+    calendars = [tables[form] for form in (*CLINIC, MRIMETA)]
+    cdr = cdr_scores(tables[CDR])
+    rids = scans["subject"]
+    for columns, table in (
+        (["mmse"], mmse_scores(tables[MMSE])),
+        (["cdr"], cdr),
+        (["cdr_sb"], cdr),
+        (["diagnosis", "other_dementia"], _diagnoses(tables[PDXCONV])),
+    ):
+        visits = with_visit_dates(table, calendars)
+        if visits["viscode"].notna().any():
+            scans, visits = (rows.assign(subject=visit_keys(rows)) for rows in (scans, visits))
+        scans = with_nearest(scans, visits, columns, delivery.max_gap_days).assign(subject=rids)
+    return scans
+
+
+def _diagnoses(pdxconv: pd.DataFrame) -> pd.DataFrame:
+    """Any other code than 1, 2 or 3 is unknown."""
+    diagnosis = numbers_in(pdxconv["dxcurren"]).map(DIAGNOSES).astype("str")
+    other = diagnosis.isna() & (numbers_in(pdxconv["dxothdem"]) == 1)
+    return pdxconv.assign(
+        diagnosis=diagnosis, other_dementia=other.map({True: "yes"}).astype("str")
+    )

@@ -1,0 +1,117 @@
+"""All that a download holds of one study: its tables by form, and its images, listed or on disk."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from keras_ad.cohorts.sources.download import Download
+from keras_ad.cohorts.sources.ida.forms import Form
+from keras_ad.cohorts.sources.ida.lists import find_lists, no_list, read_list
+from keras_ad.cohorts.sources.ida.series import merged_series
+from keras_ad.cohorts.sources.ida.sorting import Sheet, newest_first, sheets_of
+from keras_ad.cohorts.sources.ida.studies import AIBL, Study
+from keras_ad.cohorts.sources.ida.tree import read_tree
+from keras_ad.cohorts.tables import is_table
+from keras_ad.errors import InputError
+
+MOST_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Delivery:
+    study: Study
+    tables: Mapping[Form, pd.DataFrame]  # Newest download on top. Empty if it is missing.
+    series: pd.DataFrame
+    max_gap_days: int
+    notes: tuple[str, ...]
+
+    def missing_notes(self, losses: Mapping[Form, str]) -> list[str]:
+        return [
+            f"{self.study.name} has no table {form.name}: {loss}."
+            for form, loss in losses.items()
+            if self.tables[form].empty
+        ]
+
+
+def take_delivery(download: Download, study: Study, forms: Sequence[Form]) -> Delivery | None:
+    """Take the study's files from the download, and read those that are of use."""
+    all_lists = find_lists(download)
+    sheets, doubtful = sheets_of(study, download, forms, {sheet.path for sheet in all_lists})
+    has_tables = any(form.by_person for sheet in sheets for form in sheet.forms)
+    problems = [
+        f"{sheet.path}: could be ADNI's table or AIBL's, whose RIDs overlap. "
+        "Put ADNI or AIBL in the file's name."
+        for sheet in doubtful
+    ]
+    download.take(sheet.path for sheet in doubtful)
+    on_disk, tree_files = read_tree(download, study)
+    # Other studies of the archive also number their folders.
+    if study is AIBL and not has_tables and not any("AIBL" in file for file in tree_files):
+        tree_files = []
+    lists = _take_lists(download, all_lists, study, problems)
+    if not (has_tables or tree_files or lists or problems):
+        return None
+    download.take([*tree_files, *(sheet.path for sheet in sheets)])
+
+    used = newest_first([sheet for sheet in sheets if sheet.forms])
+    parts = defaultdict(list)
+    for sheet in used:
+        for form in sheet.forms:
+            parts[form] += _attempt(partial(form.read, sheet.path, sheet.header, study), problems)
+    if problems := problems or ([] if has_tables else [_no_tables(study, [*tree_files, *lists])]):
+        raise InputError(*problems)
+
+    tables = {form: pd.concat(parts[form] or [form.no_rows(study)]) for form in forms}
+    series = merged_series(on_disk, pd.concat([*lists.values()] or [no_list()]), study)
+    unused = [sheet for sheet in sheets if sheet not in used]
+    notes = _notes(study, [*(sheet.path for sheet in used), *lists], unused, len(on_disk))
+    return Delivery(study, tables, series, download.max_gap_days, notes)
+
+
+def _take_lists(
+    download: Download, sheets: Sequence[Sheet], study: Study, problems: list[str]
+) -> dict[Path, pd.DataFrame]:
+    """The study's rows of each list. One that also has AIBL's rows is left for that reader."""
+    lists = {}
+    for sheet in sheets:
+        for rows in _attempt(partial(read_list, sheet.path, sheet.header), problems):
+            own = rows["id"].str.fullmatch(study.any_id)
+            if own.any():
+                lists[sheet.path] = rows[own]
+                if AIBL.rids(rows.loc[~own, "id"]).isna().all():
+                    download.take([sheet.path])
+    return lists
+
+
+def _attempt(read: Callable[[], pd.DataFrame], problems: list[str]) -> list[pd.DataFrame]:
+    try:
+        return [read()]
+    except InputError as error:
+        problems += error.problems
+        return []
+
+
+def _no_tables(study: Study, files: Sequence[str | Path]) -> str:
+    kind = "a list of images" if is_table(str(files[0])) else "images"
+    return (
+        f"{files[0]}: {kind} from {study.name}, but none of its clinical tables. Download those "
+        "from the archive's Study Data (at least the diagnoses or CDR, and the demographics), "
+        "and give their folder as another source. With a table of your own, use --images."
+    )
+
+
+def _notes(
+    study: Study, used: Sequence[Path], unused: Sequence[Sheet], images: int
+) -> tuple[str, ...]:
+    names = ", ".join(path.name for path in used)
+    notes = [f"{study.name}: read {names}, and found {images} images on disk."]
+    if unused:
+        names = ", ".join(sheet.path.name for sheet in unused[:MOST_NAMES_SHOWN])
+        more = len(unused) - MOST_NAMES_SHOWN
+        names += f" and {more} more" if more > 0 else ""
+        notes.append(f"{study.name}: not needed, or replaced by a later download: {names}.")
+    return tuple(notes)
