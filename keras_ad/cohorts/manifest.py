@@ -1,6 +1,7 @@
 """The manifest, a CSV with one row per scan, and the list of exclusions that lies beside it."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -46,13 +47,29 @@ def parse_manifest(table: Table, path: Path) -> tuple[pd.DataFrame, list[str]]:
     rows = with_defaults(rows[has_id])
     rows["scan"] = _scan_names(rows)
     rows = with_one_spelling(rows)
-    folder = str(path.parent.resolve())
-    for name in rows.columns.intersection(PATHS):
-        rows[name] = rows[name].map(lambda text: _absolute(text, folder), na_action="ignore")
-        rows[name] = rows[name].astype("str")
+    rows = with_absolute_paths(rows, path)
     problems += duplicate_problems(rows)
     own_names = {name: text for name, text in table.headings.items() if name not in COLUMNS}
     return _in_order(rows.rename(columns=own_names)), problems
+
+
+def with_absolute_paths(rows: pd.DataFrame, table: Path) -> pd.DataFrame:
+    absolute = partial(_absolute, folder=str(table.parent.resolve()))
+    names = rows.columns.intersection(PATHS)
+    return rows.assign(
+        **{name: rows[name].map(absolute, na_action="ignore").astype("str") for name in names}
+    )
+
+
+def missing_images(rows: pd.DataFrame) -> list[str]:
+    if "image" not in rows:
+        return []
+    return [
+        f"{place}, column image: {image} does not exist. Correct the path, which is absolute or "
+        "starts from the manifest's folder, or leave the cell empty."
+        for place, image in rows["image"].dropna().items()
+        if not Path(image).exists()
+    ]
 
 
 def with_defaults(rows: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,17 @@ from dataclasses import replace
 from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.identity import with_one_spelling
 from keras_ad.cohorts.manifest import with_defaults
-from keras_ad.cohorts.sources import adni, aibl, bids, handwritten, loose, oasis, oasis3
+from keras_ad.cohorts.sources import (
+    adni,
+    aibl,
+    bids,
+    extra,
+    freesurfer,
+    handwritten,
+    loose,
+    oasis,
+    oasis3,
+)
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.errors import InputError
@@ -22,7 +32,9 @@ READERS: dict[str, Callable[[Download], Found | None]] = {
 ADDERS: dict[str, Callable[[Download, Found], Found | None]] = {
     "OASIS-3": oasis3.add,
     "a manifest (a table with a column called subject)": handwritten.add,
+    "FreeSurfer's or FastSurfer's subject folders or tables": freesurfer.add,
     "a folder of DICOM series or 2D slices; one of other scans, beside their table": loose.add,
+    "a table with the IDs of people in another source": extra.add,
 }
 
 
