@@ -18,9 +18,9 @@ def trusted_ids(series: pd.DataFrame) -> pd.Series:
     ids, keys = series["PatientID"], folded(series["PatientID"])
     doubtful = keys.str.fullmatch(PLACEHOLDER) | _contradict(series, keys)
     # One ID on every study in several people's folders: nobody brings a cohort of one.
-    in_several_folders = series.drop_duplicates("StudyInstanceUID")["person"].nunique() > 1
-    if keys[~doubtful].nunique() == 1 and in_several_folders:
-        in_path = [name.casefold() in at.casefold().split("/") for at, name in ids.items()]
+    rest = series[~doubtful]
+    if keys[~doubtful].nunique() == 1 and rest["person"].nunique() > 1 and not _is_one_study(rest):
+        in_path = [name.casefold() in Path(at.casefold()).parts for at, name in ids.items()]
         doubtful |= ~pd.Series(in_path, series.index)
     return ids.mask(doubtful)
 
@@ -31,7 +31,7 @@ def people(series: pd.DataFrame) -> tuple[pd.Series, tuple[str, ...]]:
     if ids.notna().all():
         return ids, ()
     folders = series["person"]
-    if series["StudyInstanceUID"].nunique() == 1 and not _contradict(series, ids.isna()).any():
+    if _is_one_study(series):
         # The folders of a single study are its series'.
         folders = pd.Series(ids.fillna(Path(series["folder"].min()).name).iloc[0], series.index)
     by_folder = ids.groupby(folders)
@@ -56,6 +56,12 @@ def people(series: pd.DataFrame) -> tuple[pd.Series, tuple[str, ...]]:
         "two such folders, they may land on both sides of a split: put their visits under one."
     )
     return subjects, (note,)
+
+
+def _is_one_study(series: pd.DataFrame) -> bool:
+    """The study's ID may be a constant too, but then the series' numbers repeat."""
+    is_constant = series[["StudyInstanceUID", "StudyDate", "PatientSex"]].nunique().eq(1).all()
+    return is_constant and series["SeriesNumber"].is_unique
 
 
 def _contradict(series: pd.DataFrame, keys: pd.Series) -> pd.Series:

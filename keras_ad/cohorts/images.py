@@ -11,9 +11,10 @@ from pathlib import Path
 SCAN_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", ".hdr", ".img")
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg")
 DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
-# These mark the folders that `preprocess` wrote, and those that archives were unpacked into.
+# Marks a folder that `preprocess` wrote.
 PREPROCESS_RECORD = "preprocess.json"
-UNPACKED_RECORD = ".unpacked"
+# Ends the name of a folder that we unpacked into, and is the name of the record that marks it.
+UNPACKED = ".unpacked"
 
 # As IM0001 or MR.1.3.12.2. DICOMDIR is the index of a disc.
 _WITHOUT_ENDING = re.compile(r"(?!DICOMDIR$)(?:[^.]*|.*\.\d[^.]*)")
@@ -29,7 +30,7 @@ def files_under(folder: Path) -> Iterator[str]:
     seen = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         status = os.stat(parent)  # noqa: PTH116
-        is_ours = PREPROCESS_RECORD in files or (UNPACKED_RECORD in files and parent != str(folder))
+        is_ours = PREPROCESS_RECORD in files or (UNPACKED in files and parent != str(folder))
         if (status.st_dev, status.st_ino) in seen or is_ours:
             folders.clear()
             continue

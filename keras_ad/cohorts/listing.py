@@ -61,11 +61,11 @@ def _replaced(files: dict[Path, list[str]], parts: Sequence[Unpacked]) -> dict[P
             names[folder].add(name)
             folders[str(part.archive)].add(folder)
     shown = {folder: files_shown(folder, names[folder]) for folder in names}
-    gone = {*folders, *(file for part in parts for file in part.doubles)}
+    doubles = {file for part in parts for file in part.doubles}.difference(map(str, files))
 
     def replaced(listed: list[str]) -> list[str]:
         new = sorted({folder for file in listed for folder in folders.get(file, ())})
-        kept = [file for file in listed if file not in gone]
+        kept = [file for file in listed if file not in folders and file not in doubles]
         return list(dict.fromkeys(kept + [file for folder in new for file in shown[folder]]))
 
     return {source: replaced(listed) for source, listed in files.items()}

@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from keras_ad.cohorts.archives import Content, archive_stem, contents, extract, is_zip
-from keras_ad.cohorts.images import UNPACKED_RECORD
+from keras_ad.cohorts.images import UNPACKED
+from keras_ad.cohorts.matching import listed
 from keras_ad.cohorts.tables import is_table
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint, make_folder, read_json, write_json
@@ -41,10 +42,10 @@ class Unpacked:
 
 def unpack(archives: Mapping[Path, Path], folder: Path) -> list[Unpacked]:
     """Where each archive's files are now. `archives` maps each to the folder it was found under."""
-    listed = _listed(list(archives), folder)
+    members = _contents_of(list(archives), folder)
     # Folders between the source and an archive are kept, since they may name the person.
     merged = [
-        Unpacked(archive, folder / archive.parent.relative_to(base), listed[archive])
+        Unpacked(archive, folder / archive.parent.relative_to(base), members[archive])
         for archive, base in archives.items()
     ]
     clashing = _clashing(merged)
@@ -52,29 +53,39 @@ def unpack(archives: Mapping[Path, Path], folder: Path) -> list[Unpacked]:
     theirs, ours = [], []
     for part in merged:
         copy, present = _users_copy(part, may_be_loose=part.archive not in clashing)
-        if len(present) == len(part.members):
+        if len(present) == len(part.members) and all(map(_is_whole, present, present.values())):
             theirs.append(replace(part, folder=copy))
             continue
         # Loose files have only the archive's name to say whose they are.
         named = part.folder / archive_stem(part.archive) if _has_loose_files(part.members) else None
         target = own_folders.get(part.archive) or named or part.folder
         ours.append(replace(part, folder=target, doubles=tuple(present)))
+    if theirs:
+        say(f"{_named(theirs)}: unpacked already, in {theirs[0].folder}. That copy is used.")
+    if partly := [part for part in ours if part.doubles]:
+        say(
+            f"{_named(partly)}: only partly unpacked, as {partly[0].doubles[0]}, which is not used."
+        )
     _write(ours, folder)
     return theirs + ours
 
 
-def _listed(archives: Sequence[Path], folder: Path) -> dict[Path, dict[str, Content]]:
-    listed, problems = {}, []
+def _named(parts: Sequence[Unpacked]) -> str:
+    return listed([part.archive.name for part in parts])
+
+
+def _contents_of(archives: Sequence[Path], folder: Path) -> dict[Path, dict[str, Content]]:
+    members, problems = {}, []
     if unread := [a for a in archives if not is_zip(a) and not _listing(a, folder).exists()]:
-        say(f"Checking {unread[0].name}{f' and {len(unread) - 1} more' * (len(unread) > 1)}.")
+        say(f"Checking {listed([archive.name for archive in unread])}.")
     for archive in archives:
         try:
-            listed[archive] = contents(archive) if is_zip(archive) else _kept(archive, folder)
+            members[archive] = contents(archive) if is_zip(archive) else _kept(archive, folder)
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(*problems)
-    return listed
+    return members
 
 
 def _kept(archive: Path, folder: Path) -> dict[str, Content]:
@@ -121,22 +132,16 @@ def _own_folders(archives: Mapping[Path, Path], folder: Path) -> dict[Path, Path
     }
 
 
-def _users_copy(part: Unpacked, may_be_loose: bool) -> tuple[Path, list[str]]:
+def _users_copy(part: Unpacked, may_be_loose: bool) -> tuple[Path, dict[str, Content]]:
     """The place beside the archive that holds most of its files, and those files."""
     places = [part.archive.with_name(archive_stem(part.archive))]
     places += [part.archive.parent] if may_be_loose else []
-    copies = [
-        [
-            file
-            for name, content in part.members.items()
-            if _is_copy(file := f"{at}/{name}", content)
-        ]
-        for at in places
-    ]
+    expected = (replace(part, folder=place).files for place in places)
+    copies = [{file: files[file] for file in filter(os.path.isfile, files)} for files in expected]
     return max(zip(places, copies, strict=True), key=lambda copy: len(copy[1]))
 
 
-def _is_copy(file: str, content: Content) -> bool:
+def _is_whole(file: str, content: Content) -> bool:
     """A table may have been corrected since. Any other file of another size is a broken copy."""
     try:
         return os.stat(file).st_size == content.size or is_table(file)  # noqa: PTH116
@@ -145,13 +150,13 @@ def _is_copy(file: str, content: Content) -> bool:
 
 
 def _write(parts: Sequence[Unpacked], folder: Path) -> None:
-    record = folder / UNPACKED_RECORD
+    record = folder / UNPACKED
     written = _written(record)
     lacking = {
         file: content
         for part in parts
         for file, content in part.files.items()
-        if written.get(file) != content or not _is_copy(file, content)
+        if written.get(file) != content or not _is_whole(file, content)
     }
     if not lacking:
         return

@@ -111,3 +111,27 @@ def test_intensities_ignore_outliers_background_and_units():
     assert (scaled.min(), scaled.max()) == (0, 1)
     np.testing.assert_allclose(scaled[100_000:-1], ramp / 100, atol=0.01)
     assert not unit_intensities(np.ones(5)).any()
+
+
+def test_a_nifti_without_orientation_is_not_to_be_registered(tmp_path):
+    nib.Nifti1Image(VOXELS, None).to_filename(tmp_path / "a.nii")
+    assert load_scan(tmp_path / "a.nii").shape == VOXELS.shape
+    with pytest.raises(InputError, match=r"a\.nii stores no orientation"):
+        load_scan(tmp_path / "a.nii", needs_orientation=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "affine", "axes"),
+    [
+        (nib.Nifti1Pair, (256, 256, 128, 1), np.diag([1, 1, 1.25, 1]), "ASL"),
+        (nib.Nifti1Pair, (8, 8, 4), None, "ASL"),
+        (nib.AnalyzeImage, (8, 8, 4), None, "ASL"),
+        (nib.Nifti1Pair, (4, 8, 8), np.eye(4), "RAS"),
+    ],
+)
+def test_oasis2_pairs_are_sagittal_unless_they_were_reoriented(tmp_path, kind, shape, affine, axes):
+    voxels = np.zeros(shape, np.uint8)
+    voxels[0] = 1
+    kind(voxels, affine).to_filename(tmp_path / "mpr-1.nifti.img")
+    scan = load_scan(tmp_path / "mpr-1.nifti.hdr", needs_orientation=True)
+    assert "".join(nib.aff2axcodes(scan.affine)) == axes

@@ -30,8 +30,8 @@ from keras_ad.cohorts.sources.found import Found
 
 T1 = r"(?i)t1(?!\d)|mp[-_ ]?rage|spgr|bravo|tfl3d|(?<![a-z])(?:tfe|mpr)(?![a-z])"
 NOT_T1 = (
-    r"(?i)t2|flair|dti|dwi|diff|bold|fmri|swi|asl|locali[sz]er|scout|survey|calib|mask|mp2rage"
-    r"|map(?![a-z])|(?<![a-z])(?:pd|post|gd|gad|ce|km)(?![a-z])|\+ ?c(?![a-z])"
+    r"(?i)flair|dti|dwi|diff|bold|fmri|swi|asl|locali[sz]er|scout|survey|calib|mask|mp2rage"
+    r"|(?<![a-z])(?:3d|s)?t2|(?:(?<![a-z])(?:pd|post|gd|gad|ce|km)|map|\+ ?c)(?![a-z])"
 )
 SECOND_CHOICE = r"(?i)repeat|rpt|_nd(?![a-z])"
 LONGEST_T1_ECHO_MS = 10
@@ -52,8 +52,7 @@ def add(files: Sequence[str], found: Found) -> Found:
             "write a table with its folder in a column called image."
         )
     summary = (
-        f"Read {len(series)} DICOM series in {shared_folder(files)}, of which "
-        f"{series['is_t1'].sum()} are T1 scans."
+        f"Read {len(series)} DICOM series in {shared_folder(files)}: {series['is_t1'].sum()} T1."
     )
     found = replace(found, notes=(*found.notes, summary))
     if without_image(found.rows).empty:

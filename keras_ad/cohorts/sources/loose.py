@@ -10,6 +10,7 @@ from pathlib import Path
 
 from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.images import (
+    UNPACKED,
     files_shown,
     files_under,
     is_dicom,
@@ -85,7 +86,8 @@ def find_files(path_or_glob: str | Path, unpack_to: Path) -> list[str]:
     matches = [pattern] if pattern.exists() else glob.glob(str(pattern), recursive=True)  # noqa: PTH207
     files, names = [], defaultdict(list)
     for match in sorted(map(Path, matches)):
-        if match.name.startswith(".") or (match != pattern and match.is_relative_to(unpack_to)):
+        is_ours = UNPACKED in str(match) and UNPACKED not in str(pattern)
+        if match.name.startswith(".") or is_ours:
             continue
         if match.is_dir():
             files += files_under(match)

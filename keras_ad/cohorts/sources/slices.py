@@ -12,6 +12,7 @@ from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.matching import (
     NobodyNamedError,
     match_report,
+    one_file_each,
     scans_named,
     shared_folder,
     without_image,
@@ -30,19 +31,26 @@ def add(files: Sequence[str], found: Found) -> Found:
     if waiting.empty:
         return Found.pooled([found, _on_their_own(slices)])
 
-    # An ID that is a bare number would be found among the running numbers of a file's name.
-    has_numbers = waiting["subject"].str.fullmatch(r"[\d\W_]+").any()
-    texts = slices["slice_of"].dropna() if has_numbers else slices["path"]
-    scan_of = scans_named(waiting, texts.to_dict())
+    scan_of = scans_named(waiting, _naming_parts(slices, waiting).to_dict())
     if not scan_of:
         _require_people(slices)
     unused = match_report(waiting, files, scan_of)
+    # As with volumes, two visits cannot share one row and its rating.
+    examples = slices.loc[list(scan_of)].dropna(subset="slice_of").drop_duplicates("slice_of")
+    one_file_each(waiting, {file: scan_of[file] for file in examples.index})
     slices = slices.loc[list(scan_of)].assign(slice_of=list(scan_of.values()))
     visits = waiting.drop_duplicates("scan").set_index("scan").loc[slices["slice_of"]]
     rows, disputes = _with_ratings(visits.set_axis(slices.index), slices)
     others = found.rows[~found.rows["scan"].isin(slices["slice_of"])]
     ours = Found(_one_row_each(rows, slices), notes=(_summary(slices), *unused, *disputes))
     return Found.pooled([replace(found, rows=others), ours])
+
+
+def _naming_parts(slices: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+    """Each path without the running numbers that could pass for an ID, or for the end of one."""
+    if rows["subject"].str.fullmatch(r"[\d\W_]+").any():
+        return slices["slice_of"].dropna()
+    return slices["path"].str.replace(r"(?:^|/)\d+\.[^/]+$", "", regex=True)
 
 
 def _on_their_own(slices: pd.DataFrame) -> Found:
