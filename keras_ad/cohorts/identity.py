@@ -4,11 +4,13 @@ import re
 
 import pandas as pd
 
+from keras_ad.cohorts.distinct import on_distinct
+
 # A folded ID as its cohort or Clinica spells it, and the key that all its spellings share.
 _SPELLINGS = (
-    (re.compile(r"^(?:sub-)?oas(?:is)?([123])[_-]?(\d{4})(?:[_-]?mr\d)?$"), r"oas\1_\2"),
-    (re.compile(r"^(?:sub-)?(?:adni[_-]?)?(\d{3})[_-]?s[_-]?(\d{4,5})$"), r"\1_s_\2"),
-    (re.compile(r"^(?:sub-)?aibl[_-]?0*(\d+)$"), r"aibl_\1"),
+    (re.compile(r"(?:sub-)?oas(?:is)?([123])[_-]?(\d{4})(?:[_-]?mr\d)?"), "oas{}_{}"),
+    (re.compile(r"(?:sub-)?(?:adni[_-]?)?(\d{3})[_-]?s[_-]?(\d{4,5})"), "{}_s_{}"),
+    (re.compile(r"(?:sub-)?aibl[_-]?0*(\d+)"), "aibl_{}"),
 )
 
 
@@ -18,10 +20,7 @@ def folded(ids: pd.Series) -> pd.Series:
 
 def person_key(subjects: pd.Series) -> pd.Series:
     """Equal for all spellings of one person's ID."""
-    keys = folded(subjects)
-    for spelling, key in _SPELLINGS:
-        keys = keys.str.replace(spelling, key, regex=True)
-    return keys
+    return on_distinct(lambda ids: folded(ids).map(_key), subjects).astype("str")
 
 
 def with_one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
@@ -42,6 +41,13 @@ def oasis_release(rows: pd.DataFrame) -> pd.Series:
 def natural_order(names: pd.Series) -> pd.Series:
     """Text that sorts ses-2 before ses-10."""
     return folded(names).str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True)
+
+
+def _key(name: str) -> str:
+    for spelling, key in _SPELLINGS:
+        if match := spelling.fullmatch(name):
+            return key.format(*match.groups())
+    return name
 
 
 def _commonest(names: pd.Series, keys: pd.Series) -> pd.Series:

@@ -75,6 +75,135 @@ def test_dates_outrank_session_names(convert):
     assert rows["day"].to_dict() == {"sub-01_ses-post": 31}
 
 
+def test_the_scans_files_date_the_sessions(convert):
+    def scans(session, time):
+        text = (
+            f"filename,acq_time\nfunc/bold.nii,1910-01-01\nanat/sub-01_{session}_T1w.nii.gz,{time}"
+        )
+        return {f"sub-01/{session}/sub-01_{session}_scans.tsv": text}
+
+    rows, _ = convert(
+        t1w("sub-01", "ses-a"),
+        t1w("sub-01", "ses-b"),
+        tables={"participants.tsv": "participant_id,age,date_of_birth\nsub-01,70,1940-01-01\n"}
+        | scans("ses-a", "1922-01-01T09:00:00")
+        | scans("ses-b", "1920-01-01T09:00:00"),
+    )
+    assert rows[["day", "age"]].to_dict("index") == {"sub-01_ses-a": {"day": 731, "age": 72}}
+
+
+def test_clinica_s_adni(convert):
+    person = "sub-ADNI999S9001"
+    sessions = (
+        "session_id,examination_date,diagnosis,MMSE,cdr_global,cdr_sb,FAQ\n"
+        "ses-M024,2008-04-10,MCI,-1,0.5,2,-4\n"
+        "ses-M036,2009-04-10,AD,22,1,5,14\n"
+    )
+    rows, _ = convert(
+        t1w(person, "ses-M024"),
+        t1w(person, "ses-M036"),
+        tables={
+            "participants.tsv": f"participant_id,age_bl,apoe_gen1,apoe_gen2\n{person},71,4.0,3",
+            f"{person}/{person}_sessions.tsv": sessions,
+            t1w(person, "ses-M036").replace("nii.gz", "json"): '{"MagneticFieldStrength": 1.494}',
+        },
+        visits="all",
+    )
+    columns = ["cohort", "age", "apoe", "diagnosis", "mmse", "cdr_sb", "faq", "field_strength"]
+    assert rows[columns].astype(object).fillna("").to_numpy().tolist() == [
+        ["ADNI", 73, "3/4", "MCI", "", 2, "", ""],
+        ["ADNI", 74, "3/4", "AD", 22, 5, 14, "1.5"],
+    ]
+
+
+def test_clinica_s_aibl_gives_a_year_of_birth(convert):
+    rows, _ = convert(
+        t1w("sub-AIBL9001", "ses-M018"),
+        tables={
+            "participants.tsv": "participant_id,date_of_birth\nsub-AIBL9001,1938\n",
+            "sub-AIBL9001/sub-AIBL9001_sessions.tsv": "session_id,examination_date\nM18,2009-07-01",
+        },
+    )
+    assert rows[["cohort", "age"]].to_numpy().tolist() == [["AIBL", 71]]
+
+
+def test_clinica_s_oasis1_calls_nobody_normal_without_a_rating(convert):
+    table = "participant_id,cdr_global,diagnosis\nsub-OASIS19001,n/a,CN\nsub-OASIS19002,0.5,AD\n"
+    rows, _ = convert(tables={"participants.tsv": table})
+    assert rows["diagnosis"].fillna("").to_list() == ["", "MCI"]
+
+
+def test_an_unrated_session_takes_a_near_rating_but_not_the_baseline_s(convert):
+    rows, _ = convert(
+        *(t1w("sub-01", f"ses-M{month:03}") for month in (0, 15, 48)),
+        tables={
+            "participants.tsv": "participant_id,cdr\nsub-01,0\n",
+            "sub-01/sub-01_sessions.tsv": "session_id,cdr\nses-M012,1\nses-M048,n/a\n",
+        },
+        visits="all",
+    )
+    assert rows["cdr"].fillna(-1).to_list() == [0, 1, -1]
+    assert rows.loc["sub-01_ses-M015", "cdr_gap"] == -92
+
+
+def test_codes_are_read_by_their_levels(convert):
+    levels = '{"sex": {"Levels": {"1": "female"}}}'
+    rows, _ = convert(
+        tables={"participants.tsv": "participant_id,sex\n1,1", "participants.json": levels}
+    )
+    assert rows["sex"].to_list() == ["F"]
+
+
+def test_another_dementia_gets_no_diagnosis(convert):
+    rows, _ = convert(
+        tables={"participants.tsv": "participant_id,diagnosis,cdr\n1,bvFTD,1\n2,AD,1"}
+    )
+    assert rows[["diagnosis", "other_dementia"]].fillna("").to_numpy().tolist() == [
+        ["", "yes"],
+        ["AD", ""],
+    ]
+
+
+def test_an_impossible_value_counts_only_in_a_session_that_is_used(convert):
+    images = t1w("sub-01", "ses-M000"), t1w("sub-01", "ses-M024")
+    tables = {"sub-01/sub-01_sessions.tsv": "session_id,mmse,cdr\nses-M000,45,0\nses-M024,20,1\n"}
+    assert convert(*images, tables=tables)[0]["mmse"].to_list() == [20]
+    with pytest.raises(InputError, match=r"sessions\.tsv, row 2, column mmse: cannot be '45'"):
+        convert(visits="all")
+    with pytest.raises(InputError, match=r"participants\.tsv, row 2, column age"):
+        convert(tables={"participants.tsv": "participant_id,age\nsub-01,700\n"})
+
+
+def test_a_dataset_may_lie_below_the_source(convert):
+    rows, excluded = convert(
+        "project/raw/" + t1w("sub-01"),
+        "project/raw/" + t1w("sub-01", entities="ce-gad"),
+        "project/derivatives/fmriprep/" + t1w("sub-01", entities="desc-preproc"),
+        tables={"project/derivatives/fmriprep/participants.tsv": "participant_id\nsub-02\n"},
+    )
+    assert rows["cohort"].to_dict() == {"sub-01": "raw"}
+    assert list(excluded) == ["sub-01/sub-01_ce-gad_T1w.nii.gz"]
+
+
+def test_one_label_in_two_datasets_is_not_taken_for_one_person(convert):
+    with pytest.raises(InputError, match="also in cohort"):
+        convert("a/raw/" + t1w("sub-01", "ses-1"), "b/raw/" + t1w("sub-01", "ses-2"))
+
+
+def test_a_table_of_sessions_is_joined_to_the_images_beside_it(convert, tmp_path):
+    convert(t1w("sub-01", "ses-M000"), t1w("sub-01", "ses-M024"), t1w("sub-02"))
+    table = tmp_path / "merged.csv"
+    table.write_text(
+        "participant_id,session_id,sex,cdr\nsub-01,ses-M00,F,0\nsub-01,ses-M24,,1\nsub-02,ses-M00,M,0"
+    )
+    rows = read_manifest(manifest([tmp_path / "study", table], tmp_path / "m.csv"))
+    assert rows[["scan", "sex", "cdr"]].to_numpy().tolist() == [
+        ["sub-01_ses-M024", "F", 1],
+        ["sub-02_ses-M00", "M", 0],
+    ]
+    assert rows["image"].notna().all()
+
+
 def test_images_alone_are_enough(convert):
     rows, _ = convert(t1w("sub-01", "ses-2"), t1w("sub-01", "ses-10"))
     assert list(rows.index) == ["sub-01_ses-10"]
@@ -99,9 +228,14 @@ def test_a_bad_participants_table_is_refused(convert, participants, message):
         convert(t1w("sub-01"), tables={"participants.tsv": participants})
 
 
-def test_a_really_damaged_table_is_refused(convert, real_data):
-    damaged = (real_data / "oasis-tables" / "OASIS_BIDS.tsv").read_text()
-    with pytest.raises(InputError) as raised:
-        convert(tables={"participants.tsv": damaged})
+def test_a_really_damaged_table_is_refused(real_data, tmp_path):
+    with pytest.raises(InputError, match=r"OASIS_BIDS\.tsv, row 5, column cdr: cannot") as raised:
+        manifest(real_data / "oasis-tables" / "OASIS_BIDS.tsv", tmp_path / "m.csv")
     places = {text.split(", column")[0] for text in raised.value.problems if "be '30" in text}
     assert len(places) == 180
+
+
+def test_a_real_participants_table(real_data, tmp_path):
+    table = real_data / "freesurfer" / "v7.4.1" / "participants.tsv"
+    rows = read_manifest(manifest(table, tmp_path / "m.csv"))
+    assert rows[["subject", "age", "sex"]].notna().sum().to_list() == [3, 3, 3]

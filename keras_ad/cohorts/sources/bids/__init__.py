@@ -15,6 +15,7 @@ from keras_ad.cohorts.sources.bids.visits import visits_of, with_people
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.runs import first_runs
+from keras_ad.cohorts.tables import is_table
 
 SCAFFOLDING = ["dataset", "session", "person_key", "visit_key", "elapsed"]
 SCAFFOLDING += ["acq_time", "examination_date", "date_of_birth", "source_session_id", "age_bl"]
@@ -71,14 +72,13 @@ def _sidecar(stem: str) -> dict[str, object]:
 
 def _dataset_names(datasets: list[str]) -> dict[str, str]:
     """The folder's name; where two have the same, such as rawdata, the whole path."""
-    names = pd.Series({dataset: Path(dataset).name for dataset in datasets})
+    names = pd.Series({at: Path(at).stem if is_table(at) else Path(at).name for at in datasets})
     return names.mask(names.duplicated(keep=False), names.index.to_series()).to_dict()
 
 
 def _notes(layout: Layout, rows: pd.DataFrame) -> Iterator[str]:
     described = {*layout.participants.values(), *layout.sessions.values()}
     for dataset, own in rows.groupby("dataset"):
-        people, images = own["person_key"].nunique(), own["image"].count()
-        yield f"Read {dataset} as BIDS: {people} people, {images} sessions with a T1w image."
+        yield f"Read {dataset} as BIDS. Sessions with a T1w image: {own['image'].count()}."
         if dataset not in described and cohort_by_id(own["subject"]).ne("OASIS-3").any():
             yield f"{dataset} has no participants.tsv."

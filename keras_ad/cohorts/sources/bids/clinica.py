@@ -5,6 +5,7 @@ import pandas as pd
 from keras_ad.cohorts.cells import Kind, Rating
 from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.dates import Date
+from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.identity import person_key
 from keras_ad.cohorts.sources.oasis3.diagnosis import from_text
 from keras_ad.cohorts.tables import Table
@@ -42,17 +43,21 @@ TSV_KINDS: dict[str, Kind] = {**_MEASURES, **_DATES, "day": KINDS["day"]}
 
 def cohort_by_id(subjects: pd.Series) -> pd.Series:
     """The public cohort that each ID comes from, or NaN."""
-    people = subjects.drop_duplicates()
-    keys, cohorts = person_key(people), pd.Series(index=people.index, dtype="str")
+    return on_distinct(_cohorts, subjects).astype("str")
+
+
+def _cohorts(subjects: pd.Series) -> pd.Series:
+    keys, cohorts = person_key(subjects), pd.Series(index=subjects.index, dtype="str")
     for cohort, spelling in COHORT_IDS.items():
         cohorts = cohorts.mask(keys.str.fullmatch(spelling), cohort)
-    return subjects.map(cohorts.set_axis(people)).astype("str")
+    return cohorts
 
 
 def manifest_values(table: Table, subjects: pd.Series) -> pd.DataFrame:
     """The rows under the manifest's names, with their `FAULTS`. Dates are in days."""
     table = table.named([*TSV_KINDS, *OTHER_NAMES])
-    cells = _decoded(table.cells, cohort_by_id(subjects))
+    cohorts = cohort_by_id(subjects)
+    cells = _decoded(table.cells, cohorts)
     if "diagnosis" in cells:
         other = cells["diagnosis"].str.fullmatch(OTHER_DEMENTIA)
         cells["diagnosis"] = cells["diagnosis"].mask(other)
@@ -64,6 +69,9 @@ def manifest_values(table: Table, subjects: pd.Series) -> pd.DataFrame:
     if {"apoe_gen1", "apoe_gen2"} <= set(rows):
         first, second = (rows.pop(f"apoe_gen{n}").map({2: "2", 3: "3", 4: "4"}) for n in (1, 2))
         _fill(rows, "apoe", KINDS["apoe"].parse(first.astype("str") + second.astype("str")))
+    if "cdr" in rows and "diagnosis" in rows:
+        # OASIS-1 has no diagnosis. Clinica makes one from CDR, and calls the unrated CN.
+        rows["diagnosis"] = rows["diagnosis"].mask(cohorts == "OASIS-1")
     if "dx1" in rows:
         stated = from_text(rows["dx1"])
         _fill(rows, "diagnosis", stated["diagnosis"])

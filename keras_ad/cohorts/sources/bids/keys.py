@@ -2,14 +2,16 @@
 
 import pandas as pd
 
+from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.identity import folded, person_key
 
 
 def with_keys(rows: pd.DataFrame) -> pd.DataFrame:
     """Letter case does not count, and Clinica's old ses-M00 is its new ses-M000."""
-    people, sessions = rows["subject"].drop_duplicates(), rows["session"].drop_duplicates()
-    spelled = person_key(people).set_axis(people)
-    unpadded = folded(sessions).str.replace(r"(?<!\d)0+(?=\d)", "", regex=True).set_axis(sessions)
-    person = rows["dataset"] + "/" + rows["subject"].map(spelled).astype("str")
-    visit = person + "/" + rows["session"].map(unpadded).astype("str")
+    person = rows["dataset"] + "/" + person_key(rows["subject"])
+    visit = person + "/" + on_distinct(_unpadded, rows["session"]).astype("str")
     return rows.assign(person_key=person, visit_key=visit)
+
+
+def _unpadded(sessions: pd.Series) -> pd.Series:
+    return folded(sessions).str.replace(r"(?<!\d)0+(?=\d)", "", regex=True)

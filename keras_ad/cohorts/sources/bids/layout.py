@@ -1,9 +1,9 @@
 """Which files make up the BIDS datasets of a download."""
 
-import os
 import re
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ DESCRIPTIONS = {"sex", "gender", "age", "age_bl", "diagnosis", "cdr", "cdr_globa
 
 @dataclass(frozen=True)
 class Layout:
-    """Each table with its dataset, which is known by its folder."""
+    """Each table with its dataset: the path of a folder, or of a table that stands alone."""
 
     images: pd.DataFrame  # dataset, subject, session, image
     participants: dict[str, str]
@@ -39,13 +39,14 @@ class Layout:
 
 def take_layout(download: Download) -> Layout | None:
     files = download.files(".tsv", "_t1w.nii", "_t1w.nii.gz")
-    sources = [f"{source}/" for source in download.sources]
+    tops = [*download.sources, download.unpack_to]
 
     @cache
     def is_raw(dataset: str) -> bool:
         """What lies above the source does not count: the user may ask for a derivative."""
-        below = min((f"{dataset}/".removeprefix(source) for source in sources), key=len)
-        return set(below.split("/")).isdisjoint(NOT_RAW)
+        path = Path(dataset)
+        below = [path.relative_to(top).parts for top in tops if path.is_relative_to(top)]
+        return set(min(below, key=len, default=())).isdisjoint(NOT_RAW)
 
     def matching(pattern: re.Pattern[str]) -> list[re.Match[str]]:
         return [match for match in map(pattern.fullmatch, files) if match and is_raw(match[1])]
@@ -66,7 +67,7 @@ def take_layout(download: Download) -> Layout | None:
     # A table given beside a dataset that has none of its own is that dataset's.
     if not participants and not sessions and len(with_images) <= 1:
         for table in _loose_tables(download, for_images=bool(with_images)):
-            participants[table] = min(with_images, default=os.path.splitext(table)[0])  # noqa: PTH122
+            participants[table] = min(with_images, default=table)
         download.take(participants)
     _take_the_rest(download, with_images)
     layout = Layout(images, participants, sessions, scans)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.dates import DAYS_PER_YEAR
+from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.faults import FAULTS, combined
 from keras_ad.cohorts.nearest import with_nearest
 
@@ -76,5 +77,6 @@ def _days_in_names(visits: pd.DataFrame) -> pd.Series:
     if "source_session_id" in visits:
         original = visits["source_session_id"].astype("str")
         names = original.where(original.str.fullmatch(r"(?:ses-)?d\d+"), names)
-    numbers = names.str.extract(r"(?i)^(?:ses-)?(?:d(\d+)|m(\d+))$").astype(float)
+    spelling = r"(?i)^(?:ses-)?(?:d(\d+)|m(\d+))$"
+    numbers = on_distinct(lambda name: name.str.extract(spelling).astype(float), names)
     return numbers[0].fillna((numbers[1] * DAYS_PER_MONTH).round())

@@ -24,7 +24,7 @@ NOT_FROM_TABLES = ["participant_id", "session_id", "cohort", "scan", *PATHS]
 class Tsvs:
     people: pd.DataFrame
     sessions: list[pd.DataFrame]  # The one that is trusted most comes first.
-    acquired: pd.DataFrame  # image, acq_time
+    acquired: pd.DataFrame  # acq_time and FAULTS, by image
 
 
 def read_tsvs(layout: Layout, images: pd.DataFrame) -> Tsvs:
@@ -39,7 +39,7 @@ def read_tsvs(layout: Layout, images: pd.DataFrame) -> Tsvs:
     subjects = files.str.extract(r"/(sub-[^/]+)/[^/]+$", expand=False)
     sessions = _rows(table, files.map(layout.sessions), subjects)
 
-    acquired = _acquisition_times(layout, images, problems)
+    acquired = _acquisition_times(layout, _unordered(images, sessions))
     if problems := problems + _duplicates(listed) + _duplicates(sessions):
         raise InputError(*problems)
     # Clinica's merged tables, and some participants.tsv, have a row for each session.
@@ -120,16 +120,23 @@ def _levels(sidecar: Path) -> dict[str, dict[str, str]]:
         return {}
 
 
-def _acquisition_times(layout: Layout, images: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
-    """A date only serves to order visits, so those of people with one image are not read."""
-    several = images.loc[images["person_key"].duplicated(), ["dataset", "subject"]]
-    people = set(several.itertuples(index=False, name=None))
+def _unordered(images: pd.DataFrame, sessions: pd.DataFrame) -> pd.DataFrame:
+    """The images of people who have several, unless the sessions' tables date them all."""
+    dates = sessions.reindex(columns=["acq_time", "examination_date"])
+    undated = ~images["visit_key"].isin(sessions.loc[dates.notna().any(axis=1), "visit_key"])
+    people = images["person_key"]
+    return images[people.duplicated(keep=False) & people.isin(people[undated])]
+
+
+def _acquisition_times(layout: Layout, images: pd.DataFrame) -> pd.DataFrame:
+    people = set(zip(images["dataset"], images["subject"], strict=True))
     wanted = {
         file: dataset
         for file, dataset in layout.scans.items()
         if (match := SCANS.fullmatch(file)) and (dataset, match[2]) in people
     }
-    table, files = _stacked(wanted, "filename", problems)
+    # These files are optional, and there are other clocks: a malformed one stops nothing.
+    table, files = _stacked(wanted, "filename", problems=[])
     paths = files.str.replace(r"[^/]+$", "", regex=True) + table.cells["filename"]
     is_chosen = paths.isin(images["image"]) & ~paths.duplicated()
     times = table.cells[is_chosen].reindex(columns=["acq_time"]).astype("str")

@@ -31,6 +31,6 @@ def read(download: Download) -> Found | None:
 
 def _image_notes(images: pd.DataFrame, cohorts_with_table: set[str]) -> Iterator[str]:
     for cohort, count in images.groupby("cohort").size().items():
-        yield f"Found images of {count} {cohort} sessions."
+        yield f"{cohort} sessions with an image: {count}."
         if cohort not in cohorts_with_table:
             yield f"{cohort}'s table, {TABLE_NAMES[cohort]}, is missing."

@@ -84,9 +84,12 @@ def _is_derived(table: Table) -> bool:
 
 def _id_columns(table: Table) -> list[str]:
     """Whatever they are called. The one that names the scan, and not only the person, is first."""
-    spelled = r"(?i)OAS[12]_\w+"
-    names = [name for name, cells in table.cells.items() if cells.str.fullmatch(spelled).any()]
-    return sorted(names, key=lambda name: -table.cells[name].nunique())
+    spellings = (r"OAS[12]_\d+_MR\d", r"OAS[12]_\d+", r"OAS[12]_\w+")
+    scans, people, spoiled = (
+        [name for name, cells in table.cells.items() if cells.str.fullmatch(text, case=False).any()]
+        for text in spellings
+    )
+    return list(dict.fromkeys(scans + people)) or spoiled
 
 
 def _values(table: Table, id_columns: list[str]) -> pd.DataFrame:
@@ -94,8 +97,8 @@ def _values(table: Table, id_columns: list[str]) -> pd.DataFrame:
     ids = [values[name].str.upper().str.extract(ID) for name in id_columns]
     subject = ids[0]["subject"]
     problems = [
-        f"{place}, column {table.headings[name]}: cannot be {text!r}. Write the row's own ID, "
-        f"such as {'OAS1_0001_MR1' if name == id_columns[0] else 'OAS2_0001'}, or remove the row."
+        f"{place}, column {table.headings[name]}: cannot be {text!r}. Write this person's ID, "
+        "spelled as in OAS1_0001_MR1 or OAS2_0001, or remove the row."
         for name, parts in zip(id_columns, ids, strict=True)
         for place, text in values.loc[parts["subject"] != subject, name].fillna("").items()
     ]
@@ -134,7 +137,7 @@ def _is_reliability(path: Path, rows: pd.DataFrame) -> bool:
 
 def _notes(path: Path, rows: pd.DataFrame) -> Iterator[str]:
     cohorts = " and ".join(sorted(rows["cohort"].unique()))
-    yield f"Read {path} as {cohorts}: {len(rows)} scans of {rows['subject'].nunique()} people."
+    yield f"Read {path} as the table of {cohorts}."
     if absent := [heading for name, heading in NEEDED.items() if name not in rows]:
         yield f"{path.name} has no column {' or '.join(absent)}."
 

@@ -29,7 +29,7 @@ def add(download: Download, found: Found) -> Found | None:
     rows = with_forms(scans, tables, download.max_gap_days).assign(cohort=COHORT)
     unscanned = _unscanned(rows, tables)
     if count := rows["image"].count():
-        notes.append(f"Found T1w images of {count} {COHORT} sessions.")
+        notes.append(f"{COHORT} sessions with a T1w image: {count}.")
     if missing := forms.missing_files(tables):
         notes.append(f"{COHORT} tables that are missing: {', '.join(missing)}.")
     if "cdr" in converted:
