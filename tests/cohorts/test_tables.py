@@ -4,7 +4,7 @@ import random
 import pandas as pd
 import pytest
 
-from keras_ad.cohorts.tables import read_table, write_table
+from keras_ad.cohorts.tables import possible_headers, read_table, write_table
 from keras_ad.errors import InputError
 
 CLEAN = "subject,age,icv,home town\n007,71.5,1400000,Köln\n008,,1500000,Århus\n"
@@ -36,6 +36,11 @@ SAVED_AS = {
     "title and gaps": "Our study, 2nd wave\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
     "case and spaces": CLEAN.replace("subject", "Subject ").replace(",", " , "),
     "n/a": CLEAN.replace(",,", ",N/A,"),
+    "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title that names a column": "Subject:,ageing\n" + CLEAN,
+    "spaced thousands": CLEAN.replace("1400000", "1 400 000"),
+    "R's write.table": '"subject" "age" "icv" "home.town"\n'
+    '"1" "007" 71.5 1400000 "Köln"\n"2" "008" NA 1500000 "Århus"\n',
     "row numbers": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
 }
 
@@ -67,13 +72,44 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
         ("subject,age\na,71,5\n", "t.csv", "row 2: more cells"),
         ("subject,mmse,cdr\na,29,0\nb,20,1\nc,2", "t.csv", "row 4: fewer cells"),
         ("subject,age,Age\na,1,2\n", "t.csv", "2 columns are called age"),
-        ('subject,note\na,"open\nb,lost\n', "t.csv", "quotation mark"),
+        ('subject,note\na,"open\nb,lost\n', "t.csv", "row 2: a quotation mark"),
+        ('subject,note\na,"open\nb,"lost"\nc,x\n', "t.csv", "row 2: a quotation mark"),
+        ('subject,age\na,"71"\nb,"7', "t.csv", "row 3: a quotation mark"),
         (b"PK\x03\x04cut short", "t.xlsx", "not a whole workbook"),
     ],
 )
 def test_a_broken_table_is_refused(tmp_path, content, name, message):
     with pytest.raises(InputError, match=message):
         cells_of(tmp_path, content, name)
+
+
+def test_columns_are_named_as_they_are_asked_for(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text('"","Subject.ID","M.F","MR.Delay"\n"1","a","F",0\n')
+    assert any(header.issuperset(["subject_id", "m/f"]) for header in possible_headers(path))
+    assert list(read_table(path, "m/f").cells) == ["subject_id", "m/f", "mr_delay"]
+
+
+def test_faults_in_unwanted_columns_do_not_count(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text('RID,note,NOTE,MMSE\n1,"5\'10" tall",x,29\n2,,,28\n')
+    cells = read_table(path, "rid", only=["mmse", "absent"]).cells
+    assert cells.to_dict("list") == {"rid": ["1", "2"], "mmse": ["29", "28"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("t.xlsx", b"PK\x03\x04cut"), ("t.csv", b""), ("t.csv", b'a,"b\n1,2\n')]
+)
+def test_a_damaged_table_in_a_folder_is_named_but_stops_nothing(tmp_path, capsys, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert possible_headers(tmp_path / name) == []
+    assert f"Skipped {tmp_path / name}" in capsys.readouterr().err
+
+
+def test_an_accent_far_down_a_long_file_survives(tmp_path):
+    for encoding in ("utf-8", "cp1252"):
+        content = "subject,town\n" + "a,Lund\n" * 20_000 + "b,Köln\n"
+        assert cells_of(tmp_path, content.encode(encoding))["town"][-1] == "Köln"
 
 
 def test_no_text_can_run_as_a_formula_and_all_of_it_comes_back(tmp_path):

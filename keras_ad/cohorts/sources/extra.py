@@ -50,7 +50,8 @@ def _joined(found: Found, roster: Roster, path: Path, table: Table, pairing: Pai
         raise InputError(
             *pairing.faults,
             f"{path}: it has IDs of these people, but by {by} no row fits any of their scans. "
-            f"Give the scans' names, such as {roster.rows['scan'].iloc[0]}, in the column of IDs.",
+            f"Give the scans' names, such as {roster.rows['scan'].iloc[0]}, in the column of IDs, "
+            "or rename a column that does not tell their visit or time.",
         )
     kinds = {name: KINDS[name] for name in columns if name in KINDS}
     values = with_absolute_paths(table.checked(kinds), path)
@@ -87,8 +88,8 @@ def _by_position(values: pd.DataFrame, pairing: Pairing, roster: Roster) -> pd.D
     first = paired.drop_duplicates("POSITION").set_index("POSITION")
     if problems := [
         f"{row.PLACE}: a duplicate of {first.at[row.POSITION, 'PLACE']} with other values, as both "
-        f"are about {roster.rows.at[row.POSITION, 'scan']}. Remove one, tell them apart by a column "
-        "visit, day or date, or give the table that lists the scans first."
+        f"are about {roster.rows.at[row.POSITION, 'scan']}. Remove one, tell them apart by a "
+        "column visit, day or date, or give the table that lists the scans first."
         for row in paired[paired["POSITION"].duplicated()].drop_duplicates("PLACE").itertuples()
     ]:
         raise InputError(*problems)

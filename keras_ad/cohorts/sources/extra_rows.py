@@ -9,6 +9,7 @@ import pandas as pd
 from keras_ad.cohorts.columns import COLUMNS, KINDS
 from keras_ad.cohorts.dates import Date
 from keras_ad.cohorts.faults import FAULTS
+from keras_ad.cohorts.headings import column_name
 from keras_ad.cohorts.nearest import with_nearest
 from keras_ad.cohorts.numbers import NUMBER
 from keras_ad.cohorts.sources.roster import Name, Roster, words
@@ -34,8 +35,10 @@ class Pairing:
     """By position: dates that could not be read."""
 
     @property
-    def certain(self) -> int:
-        return self.pairs.loc[~self.pairs["unsure"], "position"].nunique()
+    def merit(self) -> tuple[int, int, int]:
+        """Rows placed for sure, then at all. A scan's own name needs no second column."""
+        rows = self.pairs["row"]
+        return rows[~self.pairs["unsure"]].nunique(), rows.nunique(), -len(self.keys)
 
 
 def pair_rows(table: Table, roster: Roster, max_gap_days: int) -> Pairing | None:
@@ -49,7 +52,7 @@ def pair_rows(table: Table, roster: Roster, max_gap_days: int) -> Pairing | None
         for column in likely or ids
         for pairing in _pairings(table, column, ids[column], roster, max_gap_days)
     ]
-    return max(pairings, key=lambda pairing: (pairing.certain, len(pairing.pairs)), default=None)
+    return max(pairings, key=lambda pairing: pairing.merit, default=None)
 
 
 def _possible_ids(table: Table) -> list[str]:
@@ -90,13 +93,15 @@ def _pairings(
     times = [name for name in others if name == "day" or DATE_HEADING.fullmatch(name)]
     if "day" not in roster.rows or roster.rows["day"].isna().all():
         times = []
+    names_scans = sum(bool(name.detail) for name in names.values()) * 2 > len(names)
+    # A row that says when it was must not pass for one about the person at any time.
+    if names_scans or not (visits or times):
+        yield Pairing(_by_name(names, roster), (column,))
+        return
     for visit in visits:
         yield Pairing(_by_visit(table.cells[visit], names, roster), (column, visit))
     for time in times:
         yield _by_time(table, (column, time), names, roster, max_gap_days)
-    # A row that says when it was must not pass for one about the person at any time.
-    named = {row: name for row, name in names.items() if name.detail or not (visits or times)}
-    yield Pairing(_by_name(named, roster), (column,))
 
 
 def _by_name(names: dict[int, Name], roster: Roster) -> pd.DataFrame:
@@ -111,16 +116,15 @@ def _by_name(names: dict[int, Name], roster: Roster) -> pd.DataFrame:
 
 def _by_visit(visits: pd.Series, names: dict[int, Name], roster: Roster) -> pd.DataFrame:
     """The visit is in the scan's name, or in a column that the rows have too."""
-    shared = [name for name in roster.rows if words(name) == words(str(visits.name))]
+    shared = [name for name in roster.rows.columns.drop("scan") if column_name(name) == visits.name]
     own = roster.rows[shared[0]].dropna().astype("str").to_dict() if shared else {}
-    texts, pairs = visits.fillna("").to_list(), []
+    own = {position: words(text.removesuffix(".0")) for position, text in own.items()}
+    texts, pairs = visits.fillna("").str.removesuffix(".0").to_list(), []
     for row, name in names.items():
-        visit, positions = words(texts[row]), roster.positions(name.person)
-        if any(position in own for position in positions):
-            fitting = [at for at in positions if at in own and words(own[at]) == visit]
-        else:
-            position = roster.visit(name.person, texts[row])
-            fitting = [] if position is None else [position]
+        visit = words(texts[row])
+        fitting = [at for at in roster.positions(name.person) if own.get(at) == visit]
+        if not fitting and (position := roster.visit(name.person, visit)) is not None:
+            fitting = [] if position in own else [position]
         pairs += [(row, position, False) for position in fitting]
     return _pairs(pairs)
 

@@ -1,7 +1,6 @@
 """What `asegstats2table` and `aparcstats2table` write, known by the first heading."""
 
 import re
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pandas as pd
 
 from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.faults import FAULTS
-from keras_ad.cohorts.numbers import with_plain_numbers
 from keras_ad.cohorts.sheets import WORKBOOKS, sheets
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.freesurfer_folders import TEMPLATE, run_name
@@ -41,25 +39,25 @@ MEASURE = Quantity(0, 10_000_000, "mm3")
 def take_runs(download: Download) -> tuple[pd.DataFrame, list[str]]:
     """The `name`, volumes and `volumes_source` of each run, and notes for the user."""
     tables, notes = [], []
-    for path in map(Path, download.files()):
+    for path in (
+        Path(file) for file in download.files() if not file.lower().endswith(NEVER_TABLES)
+    ):
         if (heading := _first_heading(path)) and (table := read_table(path, heading)):
             download.take([path])
-            rows = _by_run(table, heading)
-            if heading.lower().endswith("volume") and WANTED.intersection(rows.headings):
-                tables.append((heading, rows))
+            rows = _measures(_by_run(table, heading), heading)
+            if heading.lower().endswith("volume") and WANTED.intersection(rows):
+                tables.append(rows.assign(is_dkt="dkt" in heading.lower()))
             else:
                 notes.append(
                     f"{path} is not used: it holds {heading}, and none of the volumes. Those come "
                     "from asegstats2table and aparcstats2table with --meas volume."
                 )
-    # aseg goes first, as in a subject folder.
-    tables.sort(key=lambda pair: "aparc" in pair[0].lower())
-    return _runs(tables) if tables else pd.DataFrame(), notes
+    # Of a total that is in both, aseg's value counts, as in a subject folder.
+    tables.sort(key=lambda rows: "lefthippocampus" not in rows)
+    return _runs(pd.concat(tables)) if tables else pd.DataFrame(), notes
 
 
 def _first_heading(path: Path) -> str | None:
-    if path.name.lower().endswith(NEVER_TABLES):
-        return None
     with suppress(OSError, InputError):  # A table that cannot be read is reported elsewhere.
         if path.suffix.lower() in WORKBOOKS or _has_hint(path):
             lines = (line for sheet in sheets(path, top_only=True) for line in sheet.top)
@@ -74,53 +72,54 @@ def _has_hint(path: Path) -> bool:
 
 
 def _by_run(table: Table, heading: str) -> Table:
-    """A row for each run, also after `--transpose`, with its `name` and the measures we use."""
-    cells, headings = table.cells.dropna(subset=heading), dict(table.headings)
-    if WANTED.intersection(map(measure_key, cells[heading])):
-        file = cells.index[0].rpartition(", row ")[0]
-        cells = cells.set_index(heading).rename(columns=headings).T
-        headings = {name: name for name in [heading, *cells]}
-        cells = cells.assign(**{heading: cells.index}).set_axis(f"{file}, run " + cells.index)
-        cells = with_plain_numbers(cells.astype("str"))
-    keys = {name: measure_key(name) for name in headings if USED.fullmatch(measure_key(name))}
-    keys[heading] = "name"
-    return Table(cells[list(keys)], {name: headings[name] for name in keys}).renamed(keys)
+    """With a row for each run, also after `--transpose`."""
+    cells = table.cells.dropna(subset=heading)
+    if WANTED.isdisjoint(map(measure_key, cells[heading])):
+        return Table(cells, table.headings)
+    file = cells.index[0].rpartition(", row ")[0]
+    cells = cells.set_index(heading).rename(columns=table.headings).T
+    cells = cells.assign(**{heading: cells.index}).set_axis(f"{file}, run " + cells.index)
+    return Table(cells.astype("str"), {name: name for name in cells})
 
 
-def _runs(tables: list[tuple[str, Table]]) -> pd.DataFrame:
-    """The tables side by side. Of a measure that is in both, aseg's value counts."""
-    places: dict[str, str] = {}
-    measures: dict[str, dict[str, float]] = defaultdict(dict)
-    faults, atlases, problems = defaultdict(list), {}, []
-    # Desikan-Killiany goes before DKT.
-    for heading, table in sorted(tables, key=lambda pair: "dkt" in pair[0].lower()):
-        values = table.checked(dict.fromkeys(table.headings.keys() - {"name"}, MEASURE))
-        (own, *_), is_dkt = sorted(WANTED.intersection(values)), "dkt" in heading.lower()
-        for place, row in zip(values.index, values.to_dict("records"), strict=True):
-            name, fault = _name(row.pop("name")), row.pop(FAULTS)
-            if TEMPLATE.fullmatch(name) or (is_dkt and atlases.get(name) == ""):
-                continue
-            first = places.setdefault(name, place)
-            if own in measures[name] and abs(measures[name][own] - row[own]) > 0:
-                problems.append(
-                    f"{place}: {name} has other volumes in {first}. Give only one of the two."
-                )
-            measures[name] = row | measures[name]
-            faults[name] += [fault] if pd.notna(fault) else []
-            if "entorhinal" in own:
-                atlases[name] = DKT if is_dkt else ""
-    if problems:
+def _measures(table: Table, heading: str) -> pd.DataFrame:
+    """Each run's `name`, the measures that volumes are made of, and their `FAULTS`."""
+    keys = {name: measure_key(name) for name in table.headings if name != heading}
+    used = {name: key for name, key in keys.items() if USED.fullmatch(key)}
+    values = table.checked(dict.fromkeys(used, MEASURE))
+    names = values[heading].map(_name).astype("str")
+    rows = values[[*used, FAULTS]].rename(columns=used).assign(name=names, place=values.index)
+    return rows[~names.str.fullmatch(TEMPLATE)]
+
+
+def _runs(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of one run side by side. Desikan-Killiany goes before the DKT atlas."""
+    has_cortex = rows.filter(like="entorhinalvolume").notna().any(axis="columns")
+    rows = rows[~(rows["is_dkt"] & rows["name"].isin(rows["name"][has_cortex & ~rows["is_dkt"]]))]
+    if problems := _contradictions(rows):
         raise InputError(*problems)
-    runs = pd.DataFrame(
-        [
-            (name, method(release(found), atlases.get(name, "")), "\n".join(faults[name]) or None)
-            for name, found in measures.items()
-        ],
-        index=list(places.values()),
-        columns=["name", "volumes_source", FAULTS],
-        dtype="str",
-    )
-    return with_volumes(runs, pd.DataFrame(list(measures.values()), runs.index))
+    by_run = rows.groupby("name", sort=False)
+    runs = by_run.first().assign(is_dkt=by_run["is_dkt"].any())
+    runs[FAULTS] = rows.dropna(subset=FAULTS).groupby("name")[FAULTS].agg("\n".join)
+    runs = runs.reset_index().set_index("place").rename_axis(None)
+    measures = runs.drop(columns=["name", "is_dkt", FAULTS])
+    sources = [
+        method(release(measures.columns[has]), DKT if is_dkt else "")
+        for has, is_dkt in zip(measures.notna().to_numpy(), runs["is_dkt"], strict=True)
+    ]
+    return with_volumes(runs[["name", FAULTS]].assign(volumes_source=sources), measures)
+
+
+def _contradictions(rows: pd.DataFrame) -> list[str]:
+    problems = []
+    for measure in rows.columns.intersection(list(WANTED)):
+        distinct = rows.dropna(subset=measure).drop_duplicates(["name", measure])
+        repeated = distinct[distinct["name"].duplicated(keep=False)]
+        problems += [
+            f"{' and '.join(places)}: {name} has two sets of volumes. Give only one."
+            for name, places in repeated.groupby("name")["place"]
+        ]
+    return problems
 
 
 def _name(text: str) -> str:

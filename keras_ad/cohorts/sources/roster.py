@@ -82,7 +82,7 @@ class Roster:
 
     def visit(self, person: str, visit: str) -> int | None:
         """The scan that is named after the visit, as `MR2` is after 2; else an only, bare one."""
-        scans, wanted = self._scans[person], NUMBERED_VISIT.sub("", _bare(words(visit)))
+        scans, wanted = self._scans[person], NUMBERED_VISIT.sub("", _bare(visit))
         same = [scan for scan in scans if NUMBERED_VISIT.sub("", scan.detail) == wanted]
         only = scans if len(scans) == 1 and not scans[0].detail else []
         return _only_position(same or only)
