@@ -183,6 +183,7 @@ def test_the_reliability_table_adds_nothing_to_the_main_one(convert):
         (INVENTED.replace("M", "1").replace("1/F", "M/F"), "cannot be 'OAS1_9001_1R1'"),
         (INVENTED + INVENTED.splitlines()[1], "row 5: OAS1_9001_MR1 is a duplicate"),
         ("Group,M/F,Age,CDR,nWBV\nDemented,F,78,1,0.7\n", "no IDs .* both sides of a split"),
+        (INVENTED.splitlines()[0], "no rows under the header"),
     ],
 )
 def test_a_spoiled_copy_is_refused(tmp_path, text, message):

@@ -17,6 +17,8 @@ from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.runs import first_runs
 from keras_ad.cohorts.tables import is_table
 
+SIDECAR = {"field_strength": "MagneticFieldStrength", "manufacturer": "Manufacturer"}
+# Columns that serve only to join and to time the sessions.
 SCAFFOLDING = ["dataset", "session", "person_key", "visit_key", "elapsed"]
 SCAFFOLDING += ["acq_time", "examination_date", "date_of_birth", "source_session_id", "age_bl"]
 
@@ -45,27 +47,24 @@ def _scan_names(rows: pd.DataFrame) -> pd.Series:
 
 def _first_runs(images: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     # Datasets stay apart here, so that an ID that two of them have is reported later.
-    parts = [
-        first_runs(dataset.assign(scan=_scan_names(dataset)))
-        for dataset in [images[:0], *(rows for _, rows in images.groupby("dataset"))]
-    ]
+    datasets = [rows for _, rows in images.groupby("dataset")] or [images]
+    parts = [first_runs(rows.assign(scan=_scan_names(rows))) for rows in datasets]
     chosen, passed_over = map(pd.concat, zip(*parts, strict=True))
     return with_keys(chosen.drop(columns="scan")), passed_over
 
 
 def _scanners(images: pd.Series) -> pd.DataFrame:
-    sidecars = [_sidecar(image.removesuffix(".gz").removesuffix(".nii")) for image in images]
-    known = pd.DataFrame(sidecars, images.index, ["MagneticFieldStrength", "Manufacturer"])
-    tesla = pd.to_numeric(known["MagneticFieldStrength"].astype("str"), errors="coerce")
-    return pd.DataFrame(
-        {"field_strength": tesla.round(1), "manufacturer": known["Manufacturer"].astype("str")}
-    )
+    known = pd.DataFrame(map(_from_sidecar, images), images.index, list(SIDECAR), dtype="str")
+    tesla = pd.to_numeric(known["field_strength"], errors="coerce")
+    return known.assign(field_strength=tesla.round(1))
 
 
-def _sidecar(stem: str) -> dict[str, object]:
+def _from_sidecar(image: str) -> dict[str, str]:
+    """It is optional, so a broken one is as good as none."""
+    sidecar = Path(image.removesuffix(".gz").removesuffix(".nii") + ".json")
     try:
-        fields = json.loads(Path(f"{stem}.json").read_bytes())
-        return {name: fields.get(name) for name in ("MagneticFieldStrength", "Manufacturer")}
+        fields = json.loads(sidecar.read_bytes())
+        return {name: str(fields[key]) for name, key in SIDECAR.items() if fields.get(key)}
     except (OSError, ValueError, AttributeError):
         return {}
 

@@ -46,7 +46,7 @@ def take_layout(download: Download) -> Layout | None:
         """What lies above the source does not count: the user may ask for a derivative."""
         path = Path(dataset)
         below = [path.relative_to(top).parts for top in tops if path.is_relative_to(top)]
-        return set(min(below, key=len, default=())).isdisjoint(NOT_RAW)
+        return not below or any(set(folders).isdisjoint(NOT_RAW) for folders in below)
 
     def matching(pattern: re.Pattern[str]) -> list[re.Match[str]]:
         return [match for match in map(pattern.fullmatch, files) if match and is_raw(match[1])]
@@ -115,4 +115,4 @@ def _take_the_rest(download: Download, datasets: set[str]) -> None:
         return folders[0] in NOT_RAW and (not is_shared or name == "participants.tsv")
 
     if datasets:
-        download.take(list(filter(is_ours, download.files())))
+        download.take(file for file in download.files() if is_ours(file))

@@ -28,6 +28,11 @@ ID = r"^(?P<subject>OAS(?P<release>[12])_\d{4,})(?:_MR(?P<visit>\d))?$"
 NEEDED = {"age": "Age", "sex": "M/F", "mmse": "MMSE", "cdr": "CDR"}
 # Row numbers from R and pandas; a hand that is always R; ASF, which is a constant over eTIV.
 USELESS = re.compile(r"x1?|v1|index|rownames|hand|asf")
+NO_ROWS = "no rows under the header. Copy the table again."
+NO_IDS = (
+    "has OASIS's measures but no IDs such as OAS2_0001_MR1, so one person's visits could land on "
+    "both sides of a split. Use the original table."
+)
 
 _ICV = VOLUME_LIMITS["icv"]
 TABLE_KINDS = KINDS | {
@@ -47,10 +52,7 @@ def take_tables(download: Download) -> Found:
                 download.take([path])
                 copies[path] = _values(table, ids)
             elif "nwbv" in table.cells and path in download.named_files():
-                problems.append(
-                    f"{path}: has OASIS's measures but no IDs such as OAS2_0001_MR1, so one "
-                    "person's visits could land on both sides of a split. Use the original table."
-                )
+                problems.append(f"{path}: {NO_ROWS if table.cells.empty else NO_IDS}")
         except InputError as error:
             problems += error.problems
     if problems:

@@ -1,5 +1,7 @@
 """OASIS-3: MR sessions, each with the nearest visit of every form. Time is days since entry."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from keras_ad.cohorts.manifest import exclusions
@@ -48,7 +50,7 @@ def _without_oasis3(found: Found) -> tuple[pd.DataFrame, Found]:
         return pd.DataFrame(), found
     converted = found.rows[is_ours].assign(subject=subject[is_ours])
     excluded = found.excluded.replace({"subject": {f"^sub-({PERSON})$": r"\1"}}, regex=True)
-    rest = Found(found.rows[~is_ours], found.images, excluded, found.notes)
+    rest = replace(found, rows=found.rows[~is_ours], excluded=excluded)
     return converted.assign(scan=scan_names(converted)), rest
 
 

@@ -19,8 +19,8 @@ from keras_ad.cohorts.tables import Table, read_table
 from keras_ad.errors import InputError
 
 # Labels such as OAS30001_UDSb4_d0129, which give both person and day.
-LABELS = ("oasis_session_label", "adrc_adrcclinicaldata_id", "mr_session", "label", "mr_id")
-LABELS += ("session", "fs_fsdata_id")
+LABELS = ["oasis_session_label", "adrc_adrcclinicaldata_id"]
+LABELS += ["mr_session", "label", "mr_id", "session", "fs_fsdata_id"]
 PEOPLE = ("oasisid", "subject", "subject_id")
 OWN_FILE = re.compile(r"/OASIS3_data_files[^/]*/|/OASIS3_[^/]*\.csv$")
 FAQ_ITEMS = ["bills", "taxes", "shopping", "games", "stove"]
@@ -153,7 +153,9 @@ _OLDER = {DEMOGRAPHICS: SUBJECTS, RATINGS: ADRC}
 
 def take_forms(download: Download) -> tuple[Tables, list[str]]:
     """Each form's rows with `subject`, `day` and `FAULTS`; and notes on what was read."""
-    tables, used, problems = {}, [], []
+    tables: Tables = {}
+    used: list[Path] = []
+    problems: list[str] = []
     for form in FORMS:
         try:
             if copies := _latest(_copies(form, download)):
