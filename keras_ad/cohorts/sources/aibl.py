@@ -11,9 +11,10 @@ from keras_ad.cohorts.sources.ida.delivery import Delivery, take_delivery
 from keras_ad.cohorts.sources.ida.forms import APOERES, CDR, MMSE, MRIMETA, PTDEMOG, REGISTRY, Form
 from keras_ad.cohorts.sources.ida.people import age_from_birth, demographics, genotypes, with_person
 from keras_ad.cohorts.sources.ida.result import as_found, visits_without_images
+from keras_ad.cohorts.sources.ida.scanners import with_scanner
 from keras_ad.cohorts.sources.ida.scores import cdr_scores, mmse_scores
 from keras_ad.cohorts.sources.ida.studies import AIBL
-from keras_ad.cohorts.sources.ida.visits import visit_keys, with_field_strength, with_visit_dates
+from keras_ad.cohorts.sources.ida.visits import visit_keys, with_visit_dates
 
 PDXCONV = Form("PDXCONV", ("dxcurren",), text=("dxcurren", "dxothdem"))
 NEUROBAT = Form("NEUROBAT", ("limmtotal examdate",))
@@ -39,14 +40,14 @@ def read(download: Download) -> Found | None:
         rows = visits_without_images(delivery, [_one_row_per_visit(delivery)])
         left_out, losses = delivery.series.assign(reason=""), LOST_WITHOUT
     else:
-        rows, left_out = choose_t1s(with_field_strength(delivery.series, tables[MRIMETA]), _ranking)
+        rows, left_out = choose_t1s(with_scanner(delivery.series, tables[MRIMETA]), _ranking)
         rows, losses = _with_visit_code(rows, delivery), LOST_WITHOUT | LOST_FOR_IMAGES
-    rows = _with_scores(rows, delivery)
-    sites = pd.concat(table[["subject", "siteid"]] for table in (tables[PTDEMOG], *tables.values()))
-    rows["site"] = rows["subject"].map(sites.groupby("subject")["siteid"].first())
-    rows = with_person(with_person(rows, demographics(tables[PTDEMOG])), genotypes(tables[APOERES]))
-    rows["age"] = age_from_birth(rows).fillna(rows["age"])
-    return as_found(delivery, rows, left_out, _subjects, delivery.missing_notes(losses))
+    calendars = [tables[form] for form in (*CLINIC, MRIMETA)]
+    visits = {form: with_visit_dates(tables[form], calendars) for form in (MMSE, CDR, PDXCONV)}
+    rows = _with_scores(rows, visits, delivery.max_gap_days)
+    # A visit that was missed has neither a date nor a score, so only the diagnoses are counted.
+    notes = delivery.missing_notes(losses) + delivery.undated_notes([visits[PDXCONV]], MRIMETA)
+    return as_found(delivery, _with_people(rows, delivery), left_out, _subjects, notes)
 
 
 def _subjects(rids: pd.Series) -> pd.Series:
@@ -72,23 +73,33 @@ def _with_visit_code(scans: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
     return scans.assign(viscode=recorded["viscode"].fillna(nearest["viscode"]))
 
 
-def _with_scores(scans: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
-    """From the scan's own visit, if that was near enough; by date alone in a table without codes."""
-    tables = delivery.tables
-    calendars = [tables[form] for form in (*CLINIC, MRIMETA)]
+def _with_scores(
+    scans: pd.DataFrame, tables: dict[Form, pd.DataFrame], max_gap_days: int
+) -> pd.DataFrame:
+    """From the scan's own visit, if near enough; by date alone in a table without codes."""
     cdr = cdr_scores(tables[CDR])
     rids = scans["subject"]
-    for columns, table in (
+    for columns, visits in (
         (["mmse"], mmse_scores(tables[MMSE])),
         (["cdr"], cdr),
         (["cdr_sb"], cdr),
         (["diagnosis", "other_dementia"], _diagnoses(tables[PDXCONV])),
     ):
-        visits = with_visit_dates(table, calendars)
         if visits["viscode"].notna().any():
             scans, visits = (rows.assign(subject=visit_keys(rows)) for rows in (scans, visits))
-        scans = with_nearest(scans, visits, columns, delivery.max_gap_days).assign(subject=rids)
+        scans = with_nearest(scans, visits, columns, max_gap_days).assign(subject=rids)
     return scans
+
+
+def _with_people(scans: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
+    tables = delivery.tables
+    sites = pd.concat(table[["subject", "siteid"]] for table in (tables[PTDEMOG], *tables.values()))
+    scans = with_person(scans, demographics(tables[PTDEMOG]))
+    scans = with_person(scans, genotypes(tables[APOERES]))
+    return scans.assign(
+        site=scans["subject"].map(sites.groupby("subject")["siteid"].first()),
+        age=age_from_birth(scans).fillna(scans["age"]),
+    )
 
 
 def _diagnoses(pdxconv: pd.DataFrame) -> pd.DataFrame:

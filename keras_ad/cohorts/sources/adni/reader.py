@@ -14,8 +14,8 @@ from keras_ad.cohorts.sources.ida.choice import choose_t1s
 from keras_ad.cohorts.sources.ida.delivery import Delivery, take_delivery
 from keras_ad.cohorts.sources.ida.forms import APOERES, CDR, MMSE, MRIMETA, PTDEMOG, REGISTRY
 from keras_ad.cohorts.sources.ida.result import as_found, visits_without_images
+from keras_ad.cohorts.sources.ida.scanners import with_scanner
 from keras_ad.cohorts.sources.ida.studies import ADNI
-from keras_ad.cohorts.sources.ida.visits import with_field_strength
 
 FORMS = (
     *(*clinical.VISIT_FORMS, REGISTRY, PTDEMOG, APOERES, UCSFFSX, ADNIMERGE_VOLUMES),
@@ -65,7 +65,7 @@ def _one_t1_per_visit(
     delivery: Delivery, visits: clinical.Visits
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     series = quality.with_series_numbers(delivery.series, delivery)
-    series = with_field_strength(series, delivery.tables[MRIMETA])
+    series = with_scanner(series, delivery.tables[MRIMETA])
     series = clinical.with_phase(series, visits, delivery.max_gap_days)
     series = quality.with_quality(series, delivery)
     return choose_t1s(series, ranking, series["failed"])
@@ -75,8 +75,4 @@ def _losses(delivery: Delivery, visits: clinical.Visits) -> list[str]:
     losses = dict(LOST_WITHOUT if visits[ADNIMERGE].empty else LOST_BESIDE_ADNIMERGE)
     if not delivery.series.empty:
         losses |= LOST_FOR_IMAGES
-    notes = delivery.missing_notes(losses)
-    if undated := sum(rows["day"].isna().sum() for rows in visits.values()):
-        remedy = " The table REGISTRY has their dates." if delivery.tables[REGISTRY].empty else ""
-        notes.append(f"ADNI: {undated} rows of the tables have no date, and are not used.{remedy}")
-    return notes
+    return delivery.missing_notes(losses) + delivery.undated_notes(visits.values(), REGISTRY)

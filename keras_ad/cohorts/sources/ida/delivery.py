@@ -1,7 +1,7 @@
 """All that a download holds of one study: its tables by form, and its images, listed or on disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -36,6 +36,12 @@ class Delivery:
             if self.tables[form].empty
         ]
 
+    def undated_notes(self, visits: Iterable[pd.DataFrame], remedy: Form) -> list[str]:
+        if not (count := sum(rows["day"].isna().sum() for rows in visits)):
+            return []
+        hint = f" The table {remedy.name} may have it." if self.tables[remedy].empty else ""
+        return [f"{self.study.name}: {count} rows are not used, as their visit has no date.{hint}"]
+
 
 def take_delivery(download: Download, study: Study, forms: Sequence[Form]) -> Delivery | None:
     """Take the study's files from the download, and read those that are of use."""
@@ -58,12 +64,14 @@ def take_delivery(download: Download, study: Study, forms: Sequence[Form]) -> De
     download.take([*tree_files, *(sheet.path for sheet in sheets)])
 
     used = newest_first([sheet for sheet in sheets if sheet.forms])
-    parts = defaultdict(list)
+    parts: dict[Form, list[pd.DataFrame]] = defaultdict(list)
     for sheet in used:
         for form in sheet.forms:
             parts[form] += _attempt(partial(form.read, sheet.path, sheet.header, study), problems)
-    if problems := problems or ([] if has_tables else [_no_tables(study, [*tree_files, *lists])]):
+    if problems:
         raise InputError(*problems)
+    if not has_tables:
+        raise InputError(_no_tables(study, [*tree_files, *lists]))
 
     tables = {form: pd.concat(parts[form] or [form.no_rows(study)]) for form in forms}
     series = merged_series(on_disk, pd.concat([*lists.values()] or [no_list()]), study)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -50,6 +51,7 @@ class Form:
             raise InputError(*problems)
         return rows.dropna(subset="subject")
 
+    @cache  # noqa: B019 (forms are constants)
     def no_rows(self, study: Study) -> pd.DataFrame:
         return self._rows(Table(pd.DataFrame(), {}), study).assign(file="")
 

@@ -16,26 +16,23 @@ from keras_ad.errors import InputError
 
 # Each fact, with the names that the lists have for it.
 _NEEDED = {
-    "id": ("subjectid", "subject_id", "participantid", "subject"),
+    "id": ("subject_id", "participant_id", "subject"),
     "image": ("imageuid", "image_id", "image_data_id"),
-    "day": ("scandate", "image_date", "studydate", "study_date", "acq_date"),
-    "description": (
-        *("sequence", "image_description", "seriesdescription", "series_description"),
-        "description",
-    ),
+    "day": ("scandate", "image_date", "study_date", "acq_date"),
+    "description": ("sequence", "image_description", "series_description", "description"),
 }
 _OPTIONAL = {
-    "series": ("seriesid", "series_id", "loniseries"),
+    "series": ("series_id", "loniseries"),
     "visit": ("visit", "image_visit", "viscode2"),
     "phase": ("phase",),
-    "tesla": ("magstrength", "magneticfieldstrength", "magnetic_field_strength"),
-    "manufacturer": ("scannermanufacturer", "scanner_manufacturer", "manufacturer"),
+    "tesla": ("magstrength", "magnetic_field_strength"),
+    "manufacturer": ("scanner_manufacturer", "manufacturer"),
     "protocol": ("imaging_protocol",),
     "age": ("age",),
     "sex": ("sex",),
 }
-# The archive's own exports put the month first.
-_MONTH_FIRST = ("acq_date", "study_date")
+# The archive's own exports put the month first. MRIQC's StudyDate, in one word, is not of them.
+_MONTH_FIRST = {"acq_date", "study_date"}
 
 
 def find_lists(download: Download) -> list[Sheet]:
@@ -59,7 +56,7 @@ def read_list(path: Path, header: Set[str]) -> pd.DataFrame:
         raise InputError(f"{path}: the header cannot be read. Download the list again.")
     cells = table.cells.rename(columns={name: fact for fact, name in spelled.items()})
     headings = {fact: table.headings[name] for fact, name in spelled.items()}
-    return _rows(Table(cells, headings), Date(month_first=spelled["day"] in _MONTH_FIRST))
+    return _rows(Table(cells, headings), Date(month_first=not _MONTH_FIRST.isdisjoint(header)))
 
 
 def no_list() -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Visits: their dates, their scanners, and which rows of two tables are the same visit."""
+"""Visits: their dates, and which rows of two tables are the same visit."""
 
 from collections.abc import Iterable, Sequence
 
@@ -55,18 +55,3 @@ def visit_numbers(scans: pd.DataFrame) -> pd.Series:
     continues = (pause <= USUAL_VISIT_DAYS) | (same_name & (pause <= LONGEST_VISIT_DAYS))
     numbers = sessions[["subject", "day"]].assign(number=(~continues).cumsum())
     return scans[["subject", "day"]].merge(numbers, how="left")["number"].set_axis(scans.index)
-
-
-def with_field_strength(scans: pd.DataFrame, mrimeta: pd.DataFrame) -> pd.DataFrame:
-    """Where a list does not give it: from another copy of the series, or from the day's scanner."""
-    file = mrimeta["file"].astype("str").str.lower().str.extract(r"mri(3?)meta[^/\\]*$")[0]
-    sessions = mrimeta[["subject", "day"]].assign(tesla=file.map({"": "1.5", "3": "3"}))
-    sessions = sessions.dropna().drop_duplicates().drop_duplicates(["subject", "day"], keep=False)
-    of_day = scans[["subject", "day"]].merge(sessions, how="left")["tesla"].set_axis(scans.index)
-    of_series = scans.groupby("series_number")[["field_strength", "manufacturer"]].transform(
-        "first"
-    )
-    return scans.assign(
-        field_strength=scans["field_strength"].fillna(of_series["field_strength"]).fillna(of_day),
-        manufacturer=scans["manufacturer"].fillna(of_series["manufacturer"]),
-    )
