@@ -17,7 +17,7 @@ Sources = Annotated[
     list[Path],
     Argument(
         metavar="SOURCE...",
-        help="A hand-written manifest, a BIDS folder, the OASIS-1 table or its download tree.",
+        help="Folders, archives or tables: ADNI, AIBL, OASIS, BIDS, DICOM, FreeSurfer, your own.",
     ),
 ]
 Manifest = Annotated[Path, Argument(metavar="M.csv", help="A manifest: one row for each scan.")]
@@ -31,11 +31,29 @@ Images = Annotated[
     str | None, _option("Data", "DIR_OR_GLOB", "Scans, matched to rows by the ID in their path.")
 ]
 Aligned = Annotated[bool, _option("Data", "", "The scans already share a grid.", "--aligned")]
+BlankImpossible = Annotated[
+    bool | None, _option("Data", "", "Blank and list values such as MMSE 45.", "--blank-impossible")
+]
+PoolOasis = Annotated[
+    bool | None,
+    _option("Data", "", "Allow OASIS releases, which overlap, together.", "--pool-oasis"),
+]
+
 Task = Annotated[
-    str | None, _option("Data", "NAME", "ad-vs-cn (default), impaired-vs-cn or three-class.")
+    str | None, _option("People", "NAME", "ad-vs-cn (default), impaired-vs-cn or three-class.")
+]
+Label = Annotated[
+    str | None, _option("People", "COLUMN", "cdr, diagnosis, or any column of classes.", "--label")
+]
+Visits = Annotated[str | None, _option("People", "WHICH", "latest (default), first or all.")]
+Where = Annotated[
+    list[str] | None, _option("People", "CONDITION", "Such as 'age >= 65'. May be repeated.")
 ]
 Balance = Annotated[
-    bool | None, _option("Data", "", "Draw equal classes from each cohort.", "--balance")
+    bool | None, _option("People", "", "Draw equal classes from each cohort.", "--balance")
+]
+Match = Annotated[
+    str | None, _option("People", "LIST", "Draw classes alike in age, sex or age,sex.")
 ]
 
 Model = Annotated[str | None, _option("Training", "NAME", "The network: multi-roi.")]
@@ -58,7 +76,13 @@ Assignments = Annotated[
 
 SETTING_OF_OPTION = {
     "task": "people.task",
+    "label": "people.label_from",
+    "visits": "people.visits",
+    "where": "people.where",
     "balance": "people.balance",
+    "match": "people.match",
+    "blank_impossible": "people.blank_impossible",
+    "pool_oasis": "people.pool_oasis",
     "model": "model",
     "recipe": "recipe",
     "inputs": "inputs",
@@ -76,6 +100,6 @@ def settings_from(options: dict[str, Any]) -> "Settings":
     named = {
         setting: options[option]
         for option, setting in SETTING_OF_OPTION.items()
-        if options.get(option) is not None
+        if options.get(option) not in (None, (), [])
     }
     return load_settings(options["config"], parse_assignments(options["assignments"] or ()) | named)

@@ -1,5 +1,6 @@
 """Choosing the people of a run. Each step gives a reason for every scan that it leaves out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -83,6 +84,15 @@ def set_aside(rows: pd.DataFrame, people: People) -> pd.DataFrame:
         superseded = _not_kept(visits, people, prefer=("rated", "has_image"))
         reasons = reasons.fillna(superseded.mask(in_doubt & scans["day"].isna()))
     return exclusions(rows, reasons).dropna(subset="reason")
+
+
+def with_failures(rows: pd.DataFrame, reasons: Mapping[str, str]) -> pd.DataFrame:
+    """The rows, in which these scans have now failed QC."""
+    before, new = rows.reindex(columns=["qc", "qc_reason"]).astype("str"), rows["scan"].map(reasons)
+    return rows.assign(
+        qc=before["qc"].mask(new.notna(), "fail"),
+        qc_reason=new.astype("str").fillna(before["qc_reason"]),
+    )
 
 
 def _facts(rows: pd.DataFrame, people: People) -> pd.DataFrame:

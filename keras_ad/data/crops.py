@@ -43,7 +43,7 @@ class Crops:
 
 def cut_crops(rows: pd.DataFrame, settings: Regions, cache: Path, jobs: int | None = None) -> Crops:
     """Cut the regions of each row's image, unless the folder `cache` already has them."""
-    space, images = _common_space(rows), _images(rows)
+    space, images = common_space(rows), _images(rows)
     jobs = jobs or default_jobs(GIB_PER_JOB)
     path = cache / f"crops-{_cache_key(images, space, settings, jobs)}.npy"
     if not (path.is_file() and path.with_suffix(".json").is_file()):
@@ -82,7 +82,7 @@ def _in_unit_range(scan: nib.Nifti1Image) -> nib.Nifti1Image:
     return nib.Nifti1Image(unit_intensities(voxels), scan.affine)
 
 
-def _common_space(rows: pd.DataFrame) -> str:
+def common_space(rows: pd.DataFrame) -> str:
     if rows.empty:
         raise InputError("No scan is left to cut regions from. Add rows to the manifest.")
     first_subjects = rows.groupby("space", observed=True)["subject"].first()

@@ -1,70 +1,125 @@
 """The manifest's columns as numbers that a network or a baseline may see."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from keras_ad.cohorts.columns import CLINICAL, PAPER_VOLUMES
+from keras_ad.cohorts.filters import column_called
+from keras_ad.cohorts.identity import folded
+from keras_ad.cohorts.volumes import methods, with_preferred_volumes
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Features
 
 SEX_CODES = {"F": 0.0, "M": 1.0}
+MOST_CATEGORIES = 12
 MISSING = "Missing for everyone"
-MIXED = "Measured by several methods (see the _source columns), which would give away the cohort"
+PARTIAL = "Missing for a whole cohort, which they would give away"
+MIXED = (
+    "Not known to be measured by one method (see the _source columns), which could give away the "
+    "cohort"
+)
+# CDR goes into a diagnosis too, so all of these give the label away under either rule.
+RATING = re.compile(r"cdr|cdglobal|sumbox|diagnos|dementia|^dx", re.IGNORECASE)
 
 
 def feature_tables(
-    rows: pd.DataFrame, settings: Features, inputs: Sequence[str] = ()
+    rows: pd.DataFrame, settings: Features, inputs: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The usable `clinical` and `volumes` columns, and notes on those that `inputs` loses."""
-    clinical = _numbers(rows, settings.clinical, CLINICAL, "features.clinical")
-    volumes = _numbers(rows, settings.volumes, PAPER_VOLUMES, "features.volumes")
+    """The usable `clinical` and `volumes` columns, and notes on those that `inputs` loses.
+
+    The columns in `labels` are features only if the settings name them.
+    """
+    rows = with_preferred_volumes(rows)
+    clinical = _numbers(rows, settings.clinical, _without(CLINICAL, labels), "features.clinical")
+    volumes = _numbers(rows, settings.volumes, _without(PAPER_VOLUMES, labels), "features.volumes")
     if settings.divide_by_icv:
         volumes = volumes.div(_numbers(rows, ["icv"], (), "features.divide_by_icv")["icv"], axis=0)
     tables = {"clinical": clinical, "volumes": volumes}
 
-    mixed = [
-        name
-        for name in volumes
-        if _count_methods(rows[volumes[name].notna()], name == "icv" or settings.divide_by_icv) > 1
-    ]
-    empty = [name for table in tables.values() for name in table if table[name].isna().all()]
-    wanted = [name for modality, table in tables.items() if modality in inputs for name in table]
+    unusable = dict.fromkeys(clinical.columns[clinical.isna().all()], MISSING)
+    for name, values in volumes.items():
+        if why := _against_volume(rows, values, name == "icv" or settings.divide_by_icv):
+            unusable[name] = why
+    usable = {modality: table[_without(table, unusable)] for modality, table in tables.items()}
+
+    lost = [name for key in tables if key in inputs for name in tables[key] if name in unusable]
     notes = [
-        f"{why}, and so left out: {', '.join(lost)}."
-        for why, columns in [(MISSING, empty), (MIXED, mixed)]
-        if (lost := [name for name in columns if name in wanted])
+        f"{why}, and so left out: {_listed(names)}."
+        for why in (MISSING, PARTIAL, MIXED)
+        if (names := [name for name in lost if unusable[name] == why])
     ]
-    return {
-        k: table.drop(columns=empty + mixed, errors="ignore") for k, table in tables.items()
-    }, notes
+    if "volumes" in inputs and not usable["volumes"].empty and "volumes_source" in rows:
+        sources = rows.loc[usable["volumes"].notna().any(axis=1), "volumes_source"].dropna()
+        notes += [f"The volumes are from {source}." for source in sources.unique()]
+    return usable, notes
 
 
-def _count_methods(rows: pd.DataFrame, involves_icv: bool) -> int:
-    sources = ["volumes_source", "icv_source"] if involves_icv else ["volumes_source"]
-    return len(rows.reindex(columns=sources).drop_duplicates())
+def giving_away(features: Iterable[str], labels: Sequence[str]) -> list[str]:
+    """The features that define the label, or are a part of what does."""
+    is_rating = any(map(RATING.search, labels))
+    columns = dict.fromkeys(name.partition("=")[0] for name in features)
+    return [name for name in columns if name in labels or (is_rating and RATING.search(name))]
+
+
+def _against_volume(rows: pd.DataFrame, values: pd.Series, involves_icv: bool) -> str | None:
+    measured = rows[values.notna()].reindex(columns=["cohort", "volumes_source", "icv_source"])
+    if measured.empty:
+        return MISSING
+    if methods(measured).nunique() > 1:
+        return MIXED
+    if involves_icv and measured["icv_source"].nunique(dropna=False) > 1:
+        return MIXED
+    return PARTIAL if measured["cohort"].nunique() < rows["cohort"].nunique() else None
 
 
 def _numbers(
     rows: pd.DataFrame, asked: Sequence[str] | None, default: Sequence[str], setting: str
 ) -> pd.DataFrame:
-    problems = [
-        f"{setting} needs the column {name}, which the manifest lacks. Add it, or change that."
-        for name in asked or ()
-        if name not in rows
-    ]
-    cells = rows.reindex(columns=list(dict.fromkeys(default if asked is None else asked)))
-    if "sex" in cells:
-        cells["sex"] = cells["sex"].map(SEX_CODES)
-    numbers = cells.apply(pd.to_numeric, errors="coerce").astype(float)
-    for name in cells:
-        unreadable = cells[name].notna() & ~(numbers[name].abs() < float("inf"))
-        if unreadable.any():
-            first = unreadable.idxmax()
-            problems.append(
-                f"{setting} names the column {name}, where {rows.at[first, 'subject']} has "
-                f"{cells.at[first, name]!r}. Write numbers there, or change the setting."
-            )
+    if asked is None:
+        rows, asked = rows.reindex(columns=["subject", *default]), default
+    columns: dict[str, pd.Series] = {}
+    problems: list[str] = []
+    for name in asked:
+        try:
+            columns |= _encoded(rows, column_called(name, rows, setting), setting)
+        except InputError as error:
+            problems += error.problems
     if problems:
         raise InputError(*problems)
-    return numbers
+    return pd.DataFrame(columns, index=rows.index, dtype=float)
+
+
+def _encoded(rows: pd.DataFrame, name: str, setting: str) -> dict[str, pd.Series]:
+    cells = rows[name]
+    if name == "sex":
+        return {name: cells.map(SEX_CODES)}
+    if name == "apoe":
+        return {name: cells.astype("str").str.count("4")}
+    numbers = pd.to_numeric(cells, errors="coerce")
+    is_word = cells.notna() & ~(numbers.abs() < float("inf"))
+    if not is_word.any():
+        return {name: numbers}
+    words = folded(cells.astype("str"))
+    if numbers.notna().any() or words.nunique() > MOST_CATEGORIES:
+        first = is_word.idxmax()
+        raise InputError(
+            f"{setting} names the column {name}, where {rows.at[first, 'subject']} has "
+            f"{cells[first]!r}. Write only numbers there, or at most {MOST_CATEGORIES} different "
+            "words, or change the setting."
+        )
+    return {
+        f"{name}={word}": (words == word).astype(float).where(words.notna())
+        for word in sorted(words.dropna().unique())
+    }
+
+
+def _without(names: Iterable[str], unwanted: Iterable[str]) -> list[str]:
+    return [name for name in names if name not in unwanted]
+
+
+def _listed(names: list[str]) -> str:
+    if set(names) >= set(PAPER_VOLUMES):
+        names = [*_without(names, PAPER_VOLUMES), "all twelve volumes"]
+    return ", ".join(names)

@@ -55,13 +55,18 @@ class Layout(BaseModel):
 
 def atlas_layout(settings: Regions) -> Layout:
     """For images in MNI space."""
+    check_atlas_settings(settings)
+    names = _chosen(settings, REGION_PAIRS, "the atlases")
+    return _layout_of_masks("atlas", names, region_mask, Grid.of(template()), settings)
+
+
+def check_atlas_settings(settings: Regions) -> None:
     if settings.boxes or settings.label_image:
         raise InputError(
             "regions.boxes and regions.label_image are for aligned volumes, and these are in MNI "
             "space. Remove the setting, or set the manifest's space column to aligned."
         )
-    names = _chosen(settings, REGION_PAIRS, "the atlases")
-    return _layout_of_masks("atlas", names, region_mask, Grid.of(template()), settings)
+    _chosen(settings, REGION_PAIRS, "the atlases")
 
 
 def aligned_layout(settings: Regions, grid: Grid) -> Layout:

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from keras_ad.cohorts.columns import PAPER_VOLUMES, VOLUMES
+from keras_ad.cohorts.columns import VOLUME_LIMITS
+from keras_ad.cohorts.volumes import GIVEN, MEASUREMENTS, has_all_volumes
 from keras_ad.imaging.scan_folders import FORMAT_VERSION, VOLUME_FILES, ScanFolder, ScanResult
 from keras_ad.progress import say
 from keras_ad.settings.preprocessing import Preprocessing
-
-MEASUREMENTS = [*VOLUMES, "volumes_source"]
 
 
 def with_results(
@@ -42,22 +41,27 @@ def _files(folder: ScanFolder) -> dict[str, str]:
 
 def _volumes(result: ScanResult, source: str) -> dict[str, Any]:
     """Those of a scan that failed QC mean nothing, and are left empty."""
-    volumes = {name: round(mm3) for name, mm3 in result.volumes.items()}
+    volumes = {name: _if_possible(name, round(mm3)) for name, mm3 in result.volumes.items()}
     cells = {**volumes, "volumes_source": source, "icv_source": result.icv_source}
     return dict.fromkeys(cells) if result.problem else cells
+
+
+def _if_possible(name: str, mm3: int) -> int | None:
+    """A scan that the user has passed may still have measured nonsense."""
+    return mm3 if VOLUME_LIMITS[name].lowest <= mm3 <= VOLUME_LIMITS[name].highest else None
 
 
 def _with_volumes(rows: pd.DataFrame, measured: pd.DataFrame, source: str) -> pd.DataFrame:
     """One method fills the volumes' columns, and the other stands beside them under a prefix."""
     given = rows.reindex(columns=MEASUREMENTS)
-    if given.loc[measured.index, list(PAPER_VOLUMES)].notna().all(axis=None):
+    if has_all_volumes(rows.loc[measured.index]):
         say("The manifest has all twelve volumes, and keeps them. Ours go to measured_* columns.")
         return _updated(rows, measured.add_prefix("measured_"))
     is_ours = given["volumes_source"] == source
     theirs = given[~is_ours].dropna(axis="columns", how="all")
     if not theirs.empty:
         say("The manifest's own volumes move to given_* columns, so that methods are not mixed.")
-    return _updated(_updated(rows.assign(**given[is_ours]), theirs.add_prefix("given_")), measured)
+    return _updated(_updated(rows.assign(**given[is_ours]), theirs.add_prefix(GIVEN)), measured)
 
 
 def _table(cells: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:

@@ -15,6 +15,8 @@ class Entry:
     problem: str | None
     preview: Path | None
     correlation: float | None
+    passed_despite: str | None = None
+    """The problem that the user has overruled."""
 
 
 def write_contact_sheet(entries: Sequence[Entry], folder: Path, synthetic: bool = False) -> Path:

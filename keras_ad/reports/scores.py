@@ -26,7 +26,7 @@ def score_table(metrics: dict[str, Any], pooled: bool = False) -> dict[str, dict
 
 def as_text(metrics: dict[str, Any]) -> str:
     rows = {
-        name: {title: cells[title][0] for title in cells} | {"95% interval": cells["AUC"][1]}
+        name: {title: cells[title][0] for title in cells} | {"AUC, 95%": cells["AUC"][1]}
         for name, cells in score_table(metrics).items()
     }
     table = pd.DataFrame(rows).T.rename(columns={METRICS["balanced_accuracy"]: "Balanced"})

@@ -1,7 +1,7 @@
 """A run on disk. Its `metrics.json` is written only when every fold is done."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,6 +9,7 @@ from pathlib import Path
 from platform import python_version
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
@@ -34,6 +35,9 @@ class RunConfig(BaseModel):
     label_rule: str
     cohorts: dict[str, dict[str, int]]
     """People by cohort and class."""
+    demographics: list[dict[str, str]]
+    qc_failures: dict[str, int]
+    """Scans by class."""
     inputs: tuple[str, ...]
     features: dict[str, list[str]]
     """The columns of each tabular input, in the order in which the model takes them."""
@@ -65,6 +69,10 @@ class FoldFolder:
     def is_done(self) -> bool:
         return self.probabilities.exists() and self.model.exists()
 
+    def clear(self) -> None:
+        for path in (self.probabilities, self.model, self.history):
+            path.unlink(missing_ok=True)
+
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
@@ -95,27 +103,51 @@ class RunFolder:
 
     @property
     def has_results(self) -> bool:
-        return self.config.exists() and any(self.path.glob("fold-*/model.keras"))
+        patterns = ("fold-*/model.keras", "fold-*/probabilities.json", self.metrics.name)
+        return any(any(self.path.glob(pattern)) for pattern in patterns)
 
-    def require_same(self, settings: Settings, data_fingerprint: str | None = None) -> None:
-        """Refuse to mix the folds of two runs, or to overwrite a result."""
+    def require_same(self, settings: Settings) -> None:
+        """Refuse to mix the folds of two runs, or to overwrite a result or a user's own files."""
         if not self.config.exists():
+            self._require_unused()
             return
-        stored = self.read_config()
-        before, now = flattened(stored.settings), flattened(settings)
+        before, now = flattened(self.read_config().settings), flattened(settings)
         changes = [
             f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]
         ]
-        if data_fingerprint not in (None, stored.data_fingerprint):
-            changes.append("the people, their values or their images were different")
         if changes and self.has_results:
             raise self.taken("; ".join(changes))
 
+    def require_same_data(self, data_fingerprint: str, subjects: Iterable[str]) -> None:
+        if not self.has_results or self.read_config().data_fingerprint == data_fingerprint:
+            return
+        difference = "the people, their values or their images were different"
+        if self.splits.exists():
+            before = pd.read_csv(self.splits, dtype="str", keep_default_na=False)["subject"]
+            if changed := sorted(set(before) ^ set(subjects)):
+                difference = f"{len(changed)} people have come or gone, such as {changed[0]}"
+        raise self.taken(difference)
+
     def taken(self, difference: str) -> InputError:
         return InputError(
-            f"{self.path} holds another run: {difference}. "
-            "Choose another --out, or remove its fold-* folders to train anew."
+            f"{self.path} holds another run: {difference}. Choose another --out; or, to train "
+            "anew and keep any preprocessing, remove its metrics.json and fold-* folders."
         )
+
+    def _require_unused(self) -> None:
+        ours = [
+            self.splits,
+            self.predictions,
+            self.excluded,
+            self.metrics,
+            self.report,
+            self.regions,
+        ]
+        if present := [path.name for path in [*ours, *self.path.glob("fold-*")] if path.exists()]:
+            raise InputError(
+                f"{self.path} has {', '.join(present)} but no config.json, so they are not known "
+                "to be from this run. Choose another --out, or move them away."
+            )
 
     def remove_summaries(self) -> None:
         for path in (self.metrics, self.predictions, self.report):

@@ -16,7 +16,7 @@ GIB_PER_JOB = 2.0
 def fold_jobs(run: RunFolder, study: Study, settings: Settings, workers: int) -> list[FoldJob]:
     # Twice a worker's share, so that the last folds can use the cores that the others have left.
     threads = min(cores(), 2 * max(1, cores() // workers))
-    examples, jobs = study.examples(settings.people.classes), []
+    examples, jobs = study.examples(), []
     for number, fold in study.splits.groupby("fold"):
         roles = fold.set_index("subject")["role"].loc[study.selection.rows["subject"]].to_numpy()
         train, validation, test = (
@@ -36,7 +36,7 @@ def train_folds(jobs: list[FoldJob], workers: int) -> list[str]:
     if not waiting:
         return []
     for job in waiting:
-        job.folder.history.unlink(missing_ok=True)
+        job.folder.clear()
     with Progress("Training", _epochs(waiting)[1], "epochs at most") as progress:
         outcomes = run_jobs(
             run_fold_job, waiting, workers, lambda: progress.update(*_epochs(waiting))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.images import PREPROCESS_RECORD
 from keras_ad.cohorts.manifest import (
     read_exclusions,
     read_manifest,
@@ -15,6 +16,7 @@ from keras_ad.cohorts.manifest import (
 )
 from keras_ad.errors import InputError
 from keras_ad.files import file_hash, make_folder, write_json
+from keras_ad.imaging.overrules import offer_overrules, overruled, read_overrules
 from keras_ad.imaging.prepared_rows import with_results
 from keras_ad.imaging.scan_folders import FORMAT_VERSION, PREVIEW, ScanFolder, ScanResult
 from keras_ad.jobs import Failure, default_jobs, run_jobs
@@ -22,7 +24,6 @@ from keras_ad.progress import Progress, say
 from keras_ad.reports.contact_sheet import Entry, write_contact_sheet
 from keras_ad.settings.preprocessing import Preprocessing
 
-RECORD = "preprocess.json"
 GIB_PER_JOB = 2.0
 # On one core of a recent server.
 SECONDS_TO_PREPARE = {"full": 13.0, "reduced": 3.0}
@@ -33,8 +34,12 @@ SECONDS_TO_START = 4.0
 @dataclass(frozen=True)
 class Preprocessed:
     manifest: Path
-    failures: list[str]
-    """One entry for each scan that was unreadable or failed QC."""
+    problems: dict[str, str]
+    """Of each scan that was unreadable or failed QC."""
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{scan}: {problem}" for scan, problem in self.problems.items()]
 
 
 def preprocess(
@@ -48,7 +53,7 @@ def preprocess(
 
     Scans whose space is `mni` or `aligned` are only checked, and rows without an image pass
     through. A bad scan stays in the manifest with `qc` set to `fail`. Run again, it skips every
-    scan whose content and settings are the same.
+    scan whose content and settings are the same, and applies `out/qc_overrules.csv`.
 
     Args:
         manifest: The CSV of scans. It is never changed.
@@ -59,24 +64,42 @@ def preprocess(
     Raises:
         InputError: If the manifest or the arguments are wrong. Nothing is written then.
     """
-    manifest, out, settings = Path(manifest), Path(out).absolute(), settings or Preprocessing()
+    manifest = Path(manifest)
     rows, excluded = read_manifest(manifest), read_exclusions(manifest)
+    return preprocess_rows(rows, excluded, manifest, Path(out), settings or Preprocessing(), jobs)
+
+
+def preprocess_rows(
+    rows: pd.DataFrame,
+    excluded: pd.DataFrame,
+    manifest: Path,
+    out: Path,
+    settings: Preprocessing,
+    jobs: int | None,
+) -> Preprocessed:
+    """`preprocess` for some or all of the rows of `manifest`."""
+    out = out.absolute()
     target = out / "manifest.csv"
     _check_arguments(manifest, target, jobs)
+    overrules = read_overrules(out, rows, excluded)
+    if "qc" in rows:
+        rows = rows.assign(qc=rows["qc"].mask(rows["scan"].map(overrules["qc"]) == "pass"))
 
     folders, unreadable = _find_folders(_rows_to_do(rows), out, settings)
     results = _earlier_failures(rows) | unreadable | _fail_odd_grids(_fill_folders(folders, jobs))
-    results = {scan: results[scan] for scan in rows["scan"] if scan in results}
+    automatic = {scan: results[scan] for scan in rows["scan"] if scan in results}
+    results = overruled(automatic, folders, overrules)
 
-    entries = [_entry(scan, result, folders.get(scan)) for scan, result in results.items()]
+    entries = [_entry(scan, results[scan], automatic[scan], folders.get(scan)) for scan in results]
     sheet = write_contact_sheet(entries, out, synthetic=(rows["cohort"] == "synthetic").any())
-    write_json(out / RECORD, _record(manifest, settings))
+    write_json(out / PREPROCESS_RECORD, _record(manifest, settings))
+    offer_overrules(out)
     write_exclusions(excluded, target)
     write_manifest(with_results(rows, results, folders, settings), target)
 
-    failures = [f"{scan}: {result.problem}" for scan, result in results.items() if result.problem]
-    say(f"{len(results) - len(failures)} of {len(results)} scans pass QC. Look at them in {sheet}")
-    return Preprocessed(target, failures)
+    problems = {scan: result.problem for scan, result in results.items() if result.problem}
+    say(f"{len(results) - len(problems)} of {len(results)} scans pass QC. Look at them in {sheet}")
+    return Preprocessed(target, problems)
 
 
 def preprocessing_seconds(rows: pd.DataFrame, settings: Preprocessing, jobs: int | None) -> float:
@@ -93,7 +116,7 @@ def _check_arguments(manifest: Path, target: Path, jobs: int | None) -> None:
         raise InputError(f"--jobs is {jobs}. Give 1 or more.")
     if target.exists() and target.samefile(manifest):
         raise InputError(f"{target} would overwrite its own input. Give another folder as --out.")
-    if target.exists() and not target.with_name(RECORD).exists():
+    if target.exists() and not target.with_name(PREPROCESS_RECORD).exists():
         raise InputError(f"{target} is not from `preprocess`. Give another folder as --out.")
     make_folder(target.parent)
 
@@ -161,9 +184,12 @@ def _fail_odd_grids(results: dict[str, ScanResult]) -> dict[str, ScanResult]:
     }
 
 
-def _entry(scan: str, result: ScanResult, folder: ScanFolder | None) -> Entry:
+def _entry(
+    scan: str, result: ScanResult, automatic: ScanResult, folder: ScanFolder | None
+) -> Entry:
     preview = folder.path / PREVIEW if folder and PREVIEW in result.files else None
-    return Entry(scan, result.problem, preview, result.fit.get("correlation"))
+    passed_despite = None if result.problem else automatic.problem
+    return Entry(scan, result.problem, preview, result.fit.get("correlation"), passed_despite)
 
 
 def _record(manifest: Path, settings: Preprocessing) -> dict[str, object]:

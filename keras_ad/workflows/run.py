@@ -1,26 +1,32 @@
 """From a download to a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from keras_ad.cohorts import summary
-from keras_ad.cohorts.manifest import write_exclusions, write_manifest
+from keras_ad.cohorts.labels import with_classes
+from keras_ad.cohorts.manifest import (
+    read_exclusions,
+    read_manifest,
+    write_exclusions,
+    write_manifest,
+)
+from keras_ad.cohorts.selection import choose_people, with_failures
+from keras_ad.cohorts.volumes import has_all_volumes
 from keras_ad.data.study import Study, plan_study
 from keras_ad.errors import InputError
-from keras_ad.files import atomic, file_hash
+from keras_ad.files import atomic, file_hash, write_text
 from keras_ad.progress import duration, say
 from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.cross_validation import worker_count
-from keras_ad.workflows.manifest import gather_scans
-from keras_ad.workflows.preprocess import preprocess, preprocessing_seconds
+from keras_ad.workflows.manifest import gather_scans, write_blanked
+from keras_ad.workflows.preprocess import Preprocessed, preprocess_rows, preprocessing_seconds
 from keras_ad.workflows.train import Trained, train
-
-UNSAMPLED = {"balance": False, "per_class": None}
 
 
 def run(
@@ -34,8 +40,8 @@ def run(
 ) -> Trained:
     """Chain `manifest`, `preprocess` and `train`, after saying how long they may take.
 
-    `out` becomes a run folder that also holds `manifest.csv` and `preprocessed/`. Only scans that
-    the task can use are preprocessed. Called again, it goes on where it stopped.
+    `out` becomes a run folder that also holds `manifest.csv` and `preprocessed/`. Only the scans
+    that are drawn are preprocessed. Called again, it goes on where it stopped.
 
     Args:
         sources: As for `manifest`, and so are `images` and `aligned`.
@@ -49,27 +55,26 @@ def run(
     folder, settings = RunFolder(Path(out)), settings or Settings()
     manifest = folder.path / "manifest.csv"
     found = gather_scans(sources, manifest, images, aligned, settings.people)
-    # Classes are balanced after QC, so that a scan that fails can be replaced.
-    everyone = settings.model_copy(update={"people": settings.people.model_copy(update=UNSAMPLED)})
+    settings = settings.model_copy(update={"people": with_classes(settings.people, found.rows)})
     study = plan_study(found.rows, settings, measured_later=True)
-    selection = plan_study(found.rows, everyone, measured_later=True).selection
-    rows = found.rows[found.rows["scan"].isin(selection.rows["scan"])]
-    excluded = pd.concat([found.excluded, selection.excluded])
-    needs_scans = "image" in rows and settings.inputs != ("clinical",)
+    # All who could be drawn stay in the manifest, so that a scan that fails QC can be replaced.
+    everyone = settings.people.without_sampling()
+    usable = choose_people(found.rows, everyone, seed=0, needs_image="mri" in study.inputs)
+    rows = _among(found.rows, usable.rows["scan"])
+    excluded = pd.concat([found.excluded, usable.excluded])
+    first_drawn = _among(rows, study.selection.rows["scan"])
+    needs_scans = _needs_scans(first_drawn, study)
 
     with folder.claimed(settings):
         _write_unless_taken(rows, excluded, manifest, folder)
-    say(_expectation(rows if needs_scans else rows[:0], study, settings, jobs))
-    for line in summary.flow(excluded, rows) + summary.class_counts(
-        study.selection, settings.people, with_reasons=False
-    ):
+    write_blanked(found.blanked, manifest)
+    say(_expectation(first_drawn if needs_scans else rows[:0], study, settings, jobs))
+    for line in summary.flow(excluded, rows):
         say(line)
 
     failures = []
-    if needs_scans and rows["image"].notna().any():
-        prepared = preprocess(
-            manifest, folder.path / "preprocessed", settings=settings.preprocess, jobs=jobs
-        )
+    if needs_scans:
+        prepared = _preprocess_those_drawn(manifest, "mri" in study.inputs, settings, jobs)
         manifest, failures = prepared.manifest, prepared.failures
     try:
         trained = train(manifest, folder.path, settings=settings, jobs=jobs)
@@ -78,15 +83,61 @@ def run(
     return replace(trained, failures=failures + trained.failures)
 
 
+def _among(rows: pd.DataFrame, scans: Iterable[str]) -> pd.DataFrame:
+    return rows[rows["scan"].isin(scans)]
+
+
+def _needs_scans(rows: pd.DataFrame, study: Study) -> bool:
+    has_images = "image" in rows and rows["image"].notna().any()
+    to_measure = "volumes" in study.inputs and not has_all_volumes(rows)
+    return has_images and ("mri" in study.inputs or to_measure)
+
+
+def _preprocess_those_drawn(
+    manifest: Path, needs_image: bool, settings: Settings, jobs: int | None
+) -> Preprocessed:
+    """Draw, preprocess, and draw again without the failures, until nobody new is drawn."""
+    rows, excluded = read_manifest(manifest), read_exclusions(manifest)
+    out, tried = manifest.with_name("preprocessed"), set[str]()
+    prepared = Preprocessed(manifest, problems={})
+    while True:
+        known = with_failures(rows, prepared.problems)
+        try:
+            drawn = choose_people(
+                known, settings.people, seed=settings.seed, needs_image=needs_image
+            )
+        except InputError as error:
+            raise InputError(*prepared.failures, *error.problems) from error
+        if tried.issuperset(drawn.rows["scan"]):
+            return prepared
+        tried.update(drawn.rows["scan"])
+        waiting = pd.concat([excluded, drawn.excluded[~drawn.excluded["scan"].isin(tried)]])
+        earlier = prepared.failures
+        prepared = preprocess_rows(
+            _among(rows, tried), waiting, manifest, out, settings.preprocess, jobs
+        )
+        for failure in prepared.failures:
+            if failure not in earlier:
+                say(failure)
+
+
 def _write_unless_taken(
     rows: pd.DataFrame, excluded: pd.DataFrame, manifest: Path, folder: RunFolder
 ) -> None:
+    # The hash of what we last wrote tells our manifest from one that the user made or edited.
+    ours = folder.path / ".manifest-hash"
+    before = file_hash(manifest) if manifest.exists() else None
     with atomic(manifest) as draft:
         write_manifest(rows, draft)
-        if folder.has_results and not (
-            manifest.exists() and file_hash(manifest) == file_hash(draft)
-        ):
-            raise folder.taken("the people or their values were different")
+        if before != file_hash(draft):
+            if before and not (ours.exists() and ours.read_text() == before):
+                raise InputError(
+                    f"{manifest} was made or changed by you, and `run` would overwrite it. "
+                    "Choose another --out, or move it away."
+                )
+            if folder.has_results:
+                raise folder.taken("the people or their values were different")
+        write_text(ours, file_hash(draft))
     write_exclusions(excluded, manifest)
 
 

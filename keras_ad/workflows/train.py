@@ -8,13 +8,18 @@ from typing import Any
 import pandas as pd
 
 from keras_ad.backend import chosen_precision
+from keras_ad.cohorts.demographics import demographics
+from keras_ad.cohorts.labels import with_classes
 from keras_ad.cohorts.manifest import read_exclusions, read_manifest
+from keras_ad.cohorts.pooling import overlap_warning
+from keras_ad.cohorts.summary import class_counts
 from keras_ad.cohorts.tables import write_table
-from keras_ad.data.features import feature_tables
+from keras_ad.data.features import feature_tables, giving_away
 from keras_ad.data.study import Study, prepare_study
 from keras_ad.evaluation.baselines import baseline_columns, baseline_predictions
 from keras_ad.evaluation.predictions import prediction_table, summarize
 from keras_ad.files import atomic, file_hash, write_json
+from keras_ad.imaging.overrules import require_applied
 from keras_ad.progress import say
 from keras_ad.reports.pages import png
 from keras_ad.reports.regions import draw_regions
@@ -61,12 +66,15 @@ def train(
     """
     manifest, run, settings = Path(manifest), RunFolder(Path(out)), settings or Settings()
     rows, excluded_before = read_manifest(manifest), read_exclusions(manifest)
+    require_applied(manifest, rows, excluded_before)
+    settings = settings.model_copy(update={"people": with_classes(settings.people, rows)})
     with run.claimed(settings):
         study = prepare_study(rows, settings, run.crops, jobs)
         config = _config(manifest, study, settings)
-        run.require_same(settings, config.data_fingerprint)
+        run.require_same_data(config.data_fingerprint, study.splits["subject"])
         _write_plan(run, config, study, excluded_before)
-        for line in config.leaks + config.notes:
+        people = class_counts(study.selection, settings.people, with_reasons=False)
+        for line in study.failures + people + config.leaks + config.notes:
             say(line)
 
         workers = worker_count(jobs, study.splits["fold"].max())
@@ -86,8 +94,8 @@ def train(
 
 def _config(manifest: Path, study: Study, settings: Settings) -> RunConfig:
     features = {name: list(table) for name, table in study.features.items()}
-    # CDR goes into a diagnosis too, so it gives the label away under either rule.
-    given_away = [name for name in chain(*features.values()) if name == "cdr"]
+    given_away = giving_away(chain(*features.values()), study.selection.label_columns)
+    leaks = [f"The input {name} gives the label away: these scores leak." for name in given_away]
     return RunConfig(
         versions=versions(),
         manifest=manifest.resolve(),
@@ -97,12 +105,14 @@ def _config(manifest: Path, study: Study, settings: Settings) -> RunConfig:
         classes=settings.people.classes,
         label_rule=study.selection.rule,
         cohorts=study.selection.people_by_cohort().to_dict("index"),
+        demographics=demographics(study.selection),
+        qc_failures=study.selection.qc_failures,
         inputs=study.inputs,
         features=features,
         layout=study.crops.layout.model_dump(mode="json") if study.crops else None,
         precision=chosen_precision(settings.training.precision),
         synthetic=(study.selection.rows["cohort"] == "synthetic").any(),
-        leaks=[f"The input {name} gives the label away: these scores leak." for name in given_away],
+        leaks=[*leaks, *filter(None, [overlap_warning(study.selection.rows)])],
         notes=study.notes,
     )
 
@@ -122,7 +132,8 @@ def _metrics(predictions: pd.DataFrame, study: Study, config: RunConfig) -> dict
     rows, classes, seed = study.selection.rows, config.classes, config.settings.seed
     features = pd.concat(study.tables.values(), axis=1)
     # Age, sex and MMSE are baselines even where the network's own features leave them out.
-    values = features.combine_first(feature_tables(rows, Features())[0]["clinical"])
+    usual, _ = feature_tables(rows, Features(), labels=study.selection.label_columns)
+    values = features.combine_first(usual["clinical"])
     baselines = {
         name: {"columns": columns}
         | summarize(

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_ad.cohorts.selection import choose_people
+from keras_ad.cohorts.selection import choose_people, with_failures
 from keras_ad.errors import InputError
 from keras_ad.settings.people import People
 
@@ -36,6 +36,7 @@ def random_cohorts(seed, size=150):
         cohort=np.where(person % 2, "OASIS-1", "other"),
         day=generator.choice([0, 300, 900, np.nan], size),
         age=50.0 + person % 40,
+        sex=np.where(person % 3, "F", "M"),
         cdr=generator.choice([0, 0, 0.5, 1, 2, np.nan], size),
         image=np.where(generator.random(size) < 0.9, "scan.nii", None),
         qc=np.where(generator.random(size) < 0.9, "pass", "fail"),
@@ -122,7 +123,13 @@ def test_balancing_is_per_cohort_and_follows_the_seed():
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    "settings", [{}, {"balance": True, "task": "three-class"}, {"visits": "all", "per_class": 2}]
+    "settings",
+    [
+        {},
+        {"balance": True, "task": "three-class"},
+        {"visits": "all", "per_class": 2},
+        {"visits": "first", "where": "age < 85", "match": "age,sex"},
+    ],
 )
 def test_any_choice_accounts_for_everyone_in_any_order_and_is_final(seed, settings):
     rows = random_cohorts(seed)
@@ -138,8 +145,112 @@ def test_any_choice_accounts_for_everyone_in_any_order_and_is_final(seed, settin
     pd.testing.assert_frame_equal(again.rows, selection.rows)
 
 
-def test_the_papers_settings_draw_seventy_of_each_class():
-    path = Path(__file__).parents[2] / "data_manifests" / "multi_roi.toml"
-    rows = table(subject=[f"p{n}" for n in range(240)], cdr=[0, 0.5, 1] * 80)
+def test_the_first_visit_can_be_asked_for():
+    selection = choose(table(subject=list("aaa"), day=[9, 0, -5], cdr=[1, 0, None]), visits="first")
+    assert labels(selection) == {"a": "CN"}
+    assert "s1 is earlier" in reasons(selection)["s0"]
+
+
+def test_the_slices_of_a_visit_stay_together():
+    rows = table(subject=list("aaaa"), slice_of=["v1", "v1", "v2", "v2"], cdr=0)
+    assert choose(rows).rows["scan"].to_list() == ["s2", "s3"]
+
+
+@pytest.mark.parametrize("label_from", ["cdr", "diagnosis"])
+def test_another_dementia_is_neither_a_case_nor_a_control_through_an_earlier_scan(label_from):
+    rows = table(subject=list("aa"), day=[0, 9], cdr=[0, 1], diagnosis=["CN", None])
+    selection = choose(rows.assign(other_dementia=[None, "yes"]), label_from=label_from)
+    assert selection.rows.empty
+    assert reasons(selection)["s1"] == "dementia of another cause"
+
+
+def test_a_rating_too_far_from_the_scan_is_none():
+    rows = table(subject=list("aa"), day=[0, 900], cdr=[0, 1], cdr_gap=[180, -181])
+    assert reasons(choose(rows)) == {"s1": "no CDR within 180 days"}
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        (["AGE>=70"], "bc"),
+        (["age >= 70", "sex == female"], "c"),
+        (["Scan Site = north, 7"], "ab"),
+        (["scan_site != NORTH"], "bc"),
+        (["age = 70.0"], "b"),
+    ],
+)
+def test_a_filter_on_any_column(where, kept):
+    rows = table(subject=list("abc"), cdr=0, age=[60.0, 70, 80], sex=list("FMF"))
+    selection = choose(rows.assign(**{"Scan site": ["North", "007", None]}), where=where)
+    assert "".join(selection.rows["subject"]) == kept
+    assert selection.excluded["reason"].str.startswith("does not meet").all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"where": "aeg > 3"}, "did you mean age"),
+        ({"where": "sex > 3"}, "holds 'F'"),
+        ({"where": "sex = 1"}, "one of F, M"),
+        ({"label_from": "age"}, "has 1 different values"),
+        ({"label_from": "age", "groups": {"a": "< 80", "b": "> 60"}}, "more than one class"),
+        ({"match": "sex"}, "0 sets of people alike in sex"),
+    ],
+)
+def test_a_question_that_the_manifest_cannot_answer(settings, message):
+    with pytest.raises(InputError, match=message):
+        choose(table(subject=list("ab"), cdr=[0, 1], age=70.0, sex=list("FM")), **settings)
+
+
+def test_any_column_is_a_label_by_its_values_or_in_groups():
+    rows = table(
+        subject=list("abcd"), mmse=[30.0, 25, 9, None], amyloid=["Pos", "neg", "pos", None]
+    )
+    assert labels(choose(rows, label_from="Amyloid")) == {"a": "Pos", "b": "neg", "c": "Pos"}
+    assert choose(rows, label_from="mmse").classes == ("9", "25", "30")
+    selection = choose(rows, label_from="mmse", groups={"high": [29, 30], "low": "< 24"})
+    assert labels(selection) == {"a": "high", "c": "low"}
+    assert reasons(selection) == {"s1": "mmse is in no class", "s3": "no mmse"}
+    assert selection.rule == "Classes: mmse = 29, 30 is high; mmse < 24 is low."
+
+
+def test_matching_removes_a_difference_in_age_and_sex():
+    generator = np.random.default_rng(0)
+    cdr = (np.arange(600) % 6 == 0).astype(float)
+    sex = np.where(generator.random(600) < 0.3 + 0.4 * cdr, "F", "M")
+    rows = table(subject=[f"p{n}" for n in range(600)], cdr=cdr, sex=sex)
+    chosen = choose(rows.assign(age=generator.normal(70 + 7 * cdr, 7)), match="age,sex").rows
+    by_class = chosen.assign(female=chosen["sex"] == "F").groupby("label")
+    assert by_class.size().min() == by_class.size().max() > 70
+    assert by_class["female"].sum().nunique() == 1
+    assert np.ptp(by_class["age"].mean()) < 0.5
+
+
+def test_a_failure_is_replaced_by_the_next_and_counted_in_its_class():
+    rows = table(subject=[f"p{n}" for n in range(20)], cdr=[0, 1] * 10)
+    three, four = (
+        set(choose(rows, per_class=size).rows.query("cdr == 1")["scan"]) for size in (3, 4)
+    )
+    selection = choose(with_failures(rows, {min(three): "bad"}), per_class=3)
+    assert set(selection.rows.query("cdr == 1")["scan"]) == four - {min(three)}
+    assert selection.qc_failures == {"CN": 0, "AD": 1}
+
+
+@pytest.mark.parametrize(
+    ("paper", "expected"),
+    [
+        ("multi_roi", {"CN": 70, "AD": 70}),
+        ("vi_adim", {"CN": 80, "MCI": 80, "AD": 80}),
+        ("smmt", {"CN": 80, "AD": 80}),
+    ],
+)
+def test_each_papers_settings_choose_its_scans(paper, expected):
+    path = Path(__file__).parents[2] / "data_manifests" / f"{paper}.toml"
+    rows = table(
+        subject=[f"p{n % 240}" for n in range(480)],
+        cdr=[0, 0.5, 1] * 160,
+        diagnosis=["CN", "MCI", "AD"] * 160,
+        phase=["ADNI1", "ADNI3"] * 240,
+    )
     selection = choose(rows, **tomllib.loads(path.read_text())["people"])
-    assert selection.rows["label"].value_counts().to_dict() == {"CN": 70, "AD": 70}
+    assert selection.rows["label"].value_counts().to_dict() == expected

@@ -2,13 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_ad.data.features import feature_tables
+from keras_ad.cohorts.columns import PAPER_VOLUMES
+from keras_ad.data.features import feature_tables, giving_away
 from keras_ad.errors import InputError
 from keras_ad.settings.training import MODALITIES, Features
 
 ROWS = pd.DataFrame(
     {
         "subject": ["a", "b"],
+        "cohort": "x",
         "age": [70, np.nan],
         "sex": ["F", "M"],
         "cdr": [0, 1],
@@ -37,7 +39,7 @@ def test_a_column_from_two_methods_is_left_out():
         ROWS.assign(volumes_source=["one", None]), Features(), MODALITIES
     )
     assert list(tables["volumes"]) == ["csf"]
-    assert notes[-1].endswith("give away the cohort, and so left out: whole_brain.")
+    assert notes[1].endswith("give away the cohort, and so left out: whole_brain.")
 
 
 def test_division_by_icv():
@@ -54,3 +56,32 @@ def test_icv_from_two_methods_spoils_only_what_it_enters():
     rows = ROWS.assign(icv_source=["skull", "brain outline"])
     assert "whole_brain" in feature_tables(rows, Features())[0]["volumes"]
     assert "whole_brain" not in feature_tables(rows, Features(divide_by_icv=True))[0]["volumes"]
+
+
+@pytest.mark.parametrize(("source", "kept"), [("one", ["whole_brain"]), (None, [])])
+def test_pooled_cohorts_share_only_volumes_that_all_have_by_one_named_method(source, kept):
+    tables, _ = feature_tables(ROWS.assign(cohort=["x", "y"], volumes_source=source), Features())
+    assert list(tables["volumes"]) == kept
+
+
+def test_given_volumes_are_preferred_if_everyone_in_the_run_has_them():
+    given = {f"given_{name}": ["5", None] for name in PAPER_VOLUMES}
+    rows = ROWS.assign(**given, given_volumes_source=["FreeSurfer 7", None])
+    assert feature_tables(rows, Features())[0]["volumes"]["whole_brain"].tolist() == [8e5, 12e5]
+    tables, notes = feature_tables(rows[:1], Features(), MODALITIES)
+    assert tables["volumes"].to_numpy().tolist() == [[5] * 12]
+    assert notes[-1] == "The volumes are from FreeSurfer 7."
+
+
+def test_words_and_genotypes_become_numbers():
+    rows = ROWS.assign(Hand=["Left", "right"], apoe=["3/4", None])
+    clinical = feature_tables(rows, Features(clinical=("hand", "APOE")))[0]["clinical"]
+    assert list(clinical) == ["Hand=left", "Hand=right", "apoe"]
+    np.testing.assert_array_equal(clinical, [[1, 0, 1], [0, 1, np.nan]])
+
+
+def test_a_label_is_no_feature_unless_named_and_then_it_leaks():
+    assert list(feature_tables(ROWS, Features(), labels=["sex"])[0]["clinical"]) == ["age"]
+    features = ["age", "cdr_sb", "diagnosis=ad", "diagnosis=cn"]
+    assert giving_away(features, ["cdr"]) == ["cdr_sb", "diagnosis"]
+    assert giving_away(features, ["age"]) == ["age"]

@@ -92,3 +92,45 @@ def test_no_heavy_library_is_loaded():
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == ""
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "is_used"),
+    [
+        ("a,0,0,45,70\na,9,0,30,70", {}, False),
+        ("a,0,0,45,70\na,9,0,30,70", {"visits": "all"}, True),
+        ("a,0,0,30,70\na,9,45,30,70", {}, True),
+        ("a,0.45,0,30,70\na,9,0,30,70", {}, True),
+        ("a,0,0,45,50\nb,0,0,30,70", {"where": "age > 60"}, False),
+        ("a,0,0,45,50\nb,0,0,30,70", {"where": "mmse > 20"}, True),
+    ],
+)
+def test_an_impossible_value_matters_if_its_row_might_be_used(tmp_path, rows, settings, is_used):
+    (tmp_path / "t.csv").write_text(f"subject,day,cdr,mmse,age\n{rows}\n")
+    if is_used:
+        with pytest.raises(InputError, match=r"(?s)t.csv, row \d, column.*45.*--blank-impossible"):
+            manifest("t.csv", "m.csv", people=People(**settings))
+    out = manifest("t.csv", "m.csv", people=People(blank_impossible=is_used, **settings))
+    assert "45" not in out.read_text()
+    assert (tmp_path / "m.blanked.csv").exists() == is_used
+
+
+def test_oasis_releases_are_pooled_only_on_request(tmp_path):
+    (tmp_path / "t.csv").write_text("subject,cdr\nOAS1_9001,0\nOAS2_9001,1\n")
+    with pytest.raises(InputError, match="OASIS-1 and OASIS-2 share people"):
+        manifest("t.csv", "m.csv")
+    assert len(read_manifest(manifest("t.csv", "m.csv", people=People(pool_oasis=True)))) == 2
+
+
+def test_only_wanted_images_that_are_absent_are_listed_for_download(tmp_path):
+    (tmp_path / "a.nii").touch()
+    lines = [
+        "subject,day,cdr,image_id,image",
+        "a,0,0,I1,a.nii",
+        "b,0,0,I2,",
+        "b,9,0,I3,",
+        "c,0,1,I4,",
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    assert scans(manifest("t.csv", "m.csv"))[0] == ["a"]
+    assert (tmp_path / "m.download.txt").read_text() == "I3,I4\n"

@@ -16,6 +16,7 @@ from keras_ad.imaging.synthetic import write_cohort
 from keras_ad.imaging.template import template
 from keras_ad.settings.preprocessing import Preprocessing
 from keras_ad.workflows.preprocess import preprocess, preprocessing_seconds
+from keras_ad.workflows.train import train
 
 REDUCED = Preprocessing(size="reduced")
 ESCAPING = "../../é one"
@@ -172,3 +173,25 @@ def test_the_estimate_follows_the_work(folder):
         for settings, jobs in [(Preprocessing(), 1), (Preprocessing(), 2), (REDUCED, 2)]
     )
     assert full > shared > reduced > 0
+
+
+def test_the_users_verdicts_overrule_qc_and_survive_reruns(folder, tmp_path):
+    out = shutil.copytree(folder / "out", tmp_path / "out")
+    verdicts = "Scan;QC;Reason\nFLIPPED;Pass;\nwasted;fail;motion\ncut;pass;\n"
+    (out / "qc_overrules.csv").write_text(verdicts)
+    with pytest.raises(
+        InputError, match=r"overrules flipped, wasted, cut, but manifest\.csv is older"
+    ):
+        train(out / "manifest.csv", tmp_path / "run")
+
+    for _ in range(2):
+        rows = rows_of(preprocess(folder / "m.csv", out, settings=REDUCED).manifest)
+        assert rows.loc[["flipped", "wasted", "cut"], "qc"].to_list() == ["pass", "fail", "fail"]
+    assert rows.at["flipped", "whole_brain"] > 0
+    assert "motion" in rows.at["wasted", "qc_reason"]
+    assert "You overruled this" in (out / "qc.html").read_text()
+    assert (out / "qc_overrules.csv").read_text() == verdicts
+
+    (out / "qc_overrules.csv").write_text("scan,qc\nnobody,pass\nwasted,\n")
+    with pytest.raises(InputError, match=r"(?s)row 2.*no scan 'nobody'.*row 3: wasted needs"):
+        preprocess(folder / "m.csv", out, settings=REDUCED)

@@ -136,7 +136,7 @@ def test_a_loss_that_is_not_a_number_is_no_result(manifest, tiny, tmp_path):
     [
         ({"split__folds": 20}, "Class AD has 15 people, fewer than the 20 folds"),
         ({"inputs": "mri,clinical"}, "the manifest has no images"),
-        ({"inputs": "volumes"}, "no usable values for volumes"),
+        ({"inputs": "clinical,volumes"}, "no usable values for volumes"),
     ],
 )
 def test_bad_input_leaves_nothing_behind(manifest, tiny, tmp_path, changes, message):
@@ -158,3 +158,25 @@ def test_mri_alone_finds_planted_atrophy_and_a_broken_scan_costs_only_itself(tin
     assert ["cut.nii.gz" in failure for failure in trained.failures] == [True]
     assert table(tmp_path / "run" / "excluded.csv")["subject"].tolist() == ["SYN_0001"]
     assert "Synthetic data" in trained.report.read_text()
+
+
+@pytest.mark.parametrize("name", ["predictions.csv", "fold-1"])
+def test_files_of_unknown_origin_are_neither_used_nor_overwritten(manifest, tiny, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"has {name} but no config.json"):
+        train(manifest, tmp_path, settings=tiny())
+
+
+def test_scores_are_kept_when_the_models_were_deleted(run, manifest, tiny, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy", ignore=shutil.ignore_patterns("fold-*"))
+    with pytest.raises(InputError, match="holds another run"):
+        train(manifest, copy, settings=tiny())
+
+
+def test_any_column_can_be_the_label_and_is_then_no_input(manifest, tiny, tmp_path):
+    trained = train(manifest, tmp_path, settings=tiny(people__label_from="sex"))
+    assert list(table(tmp_path / "predictions.csv"))[-2:] == ["p_F", "p_M"]
+    assert json.loads((tmp_path / "config.json").read_text())["features"] == {
+        "clinical": ["age", "mmse"]
+    }
+    assert trained.metrics["baselines"]["age_and_sex"]["columns"] == ["age"]
