@@ -36,6 +36,6 @@ def _picture(path: Path) -> np.ndarray:
 
 def _flat_nifti(path: Path) -> np.ndarray:
     """NIfTI's first axis runs across, and its second upwards."""
-    image = nib.load(path, mmap=False)
+    image = nib.Nifti1Image.from_image(nib.load(path, mmap=False))
     width, height = (length for length in image.shape if length > 1)
     return np.rot90(image.get_fdata(dtype=np.float32).reshape(width, height))

@@ -13,6 +13,8 @@ from keras_ad.settings.preprocessing import Preprocessing
 from keras_ad.workflows.manifest import manifest
 from keras_ad.workflows.preprocess import preprocess
 
+STUDYFORREST = "heads/studyforrest/dicom-T1w.tar.xz"
+
 
 def packed(folder, kind):
     return Path(shutil.make_archive(folder, kind, folder.parent, folder.name))
@@ -58,9 +60,15 @@ def test_what_is_not_dicom_is_named(tmp_path):
             load_scan(path)
 
 
+def test_a_real_series_loads_from_its_archive(real_data):
+    scan = load_scan(real_data / STUDYFORREST, needs_orientation=True)
+    assert scan.shape == (274, 384, 384)
+    assert scan.header.get_zooms() == pytest.approx((0.7, 2 / 3, 2 / 3), abs=1e-3)
+
+
+@pytest.mark.smoke
 def test_a_real_series_goes_from_its_archive_through_qc(real_data, tmp_path):
-    archive = real_data / "heads" / "studyforrest" / "dicom-T1w.tar.xz"
-    listed = manifest(archive, tmp_path / "m.csv")
+    listed = manifest(real_data / STUDYFORREST, tmp_path / "m.csv")
     done = preprocess(listed, tmp_path / "out", settings=Preprocessing(size="reduced"), jobs=1)
     row = read_manifest(done.manifest).iloc[0]
     assert row[["subject", "age", "sex", "qc"]].to_list() == ["02", 42, "F", "pass"]

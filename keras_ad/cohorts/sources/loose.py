@@ -40,18 +40,30 @@ SNAPSHOT = re.compile(
 HEADERS_SAMPLED = 4
 
 
+def add_people(download: Download, found: Found) -> Found | None:
+    """Where nobody is known yet, the images say who there is, and other tables can then join them.
+
+    Slices count as their scans so far, since a table has a row for the scan.
+    """
+    if not found.rows.empty:
+        return None
+    if files := _by_kind(download.unclaimed()).get(slices.add):
+        return Found.pooled([found, slices.scans_of(files)])
+    return add(download, found)
+
+
 def add(download: Download, found: Found) -> Found | None:
     """The images in the sources from which no reader took more than tables."""
     kinds = _by_kind(download.unclaimed())
     if without_image(found.rows).empty:
         kinds.pop(_add_volumes, None)
-    was_recognised = not download.unrecognised()
+    unrecognised = download.unrecognised()
     for files in kinds.values():
         download.take(files)
     try:
         return _with_all(kinds, found)
     except NobodyNamedError as error:
-        if not was_recognised:
+        if download.unrecognised() != unrecognised:
             raise
         # A folder of tables may hold a stray picture or a template too.
         return replace(found, notes=(*found.notes, f"No image is used. {error}"))
@@ -84,7 +96,8 @@ def find_files(path_or_glob: str | Path, unpack_to: Path) -> list[str]:
     pattern = Path(os.path.abspath(Path(path_or_glob).expanduser()))  # noqa: PTH100 (keeps links)
     # A path that exists is taken literally, whatever characters its name has.
     matches = [pattern] if pattern.exists() else glob.glob(str(pattern), recursive=True)  # noqa: PTH207
-    files, names = [], defaultdict(list)
+    files: list[str] = []
+    names = defaultdict(list)
     for match in sorted(map(Path, matches)):
         is_ours = UNPACKED in str(match) and UNPACKED not in str(pattern)
         if match.name.startswith(".") or is_ours:
@@ -123,15 +136,15 @@ def _without_snapshots(pictures: list[str]) -> list[str]:
 
 def _with_all(kinds: dict[Adder, Sequence[str]], found: Found) -> Found:
     """Volumes go first. DICOM files beside them are their originals, unless a row still waits."""
-    if len(kinds) < 2:
-        return next((add_kind(files, found) for add_kind, files in kinds.items()), found)
-    errors = []
+    errors: list[str] = []
     for add_kind, files in kinds.items():
+        if add_kind is dicom.add and _add_volumes in kinds and without_image(found.rows).empty:
+            continue
         try:
-            found = found if without_image(found.rows).empty else add_kind(files, found)
+            found = add_kind(files, found)
         except NobodyNamedError as error:
             errors += error.problems
-    if len(errors) == len(kinds):
+    if errors and len(errors) == len(kinds):
         raise NobodyNamedError(*errors)
     return found
 

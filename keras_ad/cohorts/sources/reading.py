@@ -33,8 +33,9 @@ ADDERS: dict[str, Callable[[Download, Found], Found | None]] = {
     "OASIS-3": oasis3.add,
     "a manifest (a table with a column called subject)": handwritten.add,
     "FreeSurfer's or FastSurfer's subject folders or tables": freesurfer.add,
-    "a folder of DICOM series or 2D slices; one of other scans, beside their table": loose.add,
+    "a folder of DICOM series or 2D slices": loose.add_people,
     "a table with the IDs of people in another source": extra.add,
+    "a folder of other scans, beside their table": loose.add,
 }
 
 

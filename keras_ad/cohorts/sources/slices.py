@@ -22,54 +22,63 @@ from keras_ad.cohorts.sources.found import Found
 
 RATINGS = ["cdr", "diagnosis"]
 TWO_CLASSES = "slices of one scan lie in the folders of two classes"
+AGES_UNKNOWN = (
+    "Add oasis_cross-sectional.csv as a source: without its ages, OASIS-1's young controls stay "
+    "in, and let age predict the label."
+)
+
+
+def scans_of(files: Sequence[str]) -> Found:
+    """For slices without a table: a row for each scan that they were cut from, with no image."""
+    slices = read_paths(files, numbers_are_people=False)
+    _require_people(slices)
+    slices = slices.dropna(subset="subject")
+    slices = slices.assign(scan=slices["slice_of"], is_torn=_in_two_classes(slices))
+    scans = slices[~folded(slices["scan"]).duplicated()]
+    scans = scans.assign(cohort=DEFAULTS["cohort"])
+    scans["cohort"] = oasis_release(scans).fillna(scans["cohort"])
+    return Found(
+        scans.loc[~scans["is_torn"], ["subject", "cohort", "scan"]],
+        excluded=exclusions(scans[scans["is_torn"]], TWO_CLASSES),
+        notes=(AGES_UNKNOWN,) if (scans["cohort"] == "OASIS-1").any() else (),
+    )
 
 
 def add(files: Sequence[str], found: Found) -> Found:
-    """The slices go to the rows that lack an image or, if there are none, make their own."""
-    waiting = without_image(found.rows)
-    slices = read_paths(files, numbers_are_people=not waiting.empty)
-    if waiting.empty:
-        return Found.pooled([found, _on_their_own(slices)])
-
-    scan_of = scans_named(waiting, _naming_parts(slices, waiting).to_dict())
+    """Each row that lacks an image gives way to its slices. Slices may bring such rows."""
+    if without_image(found.rows).empty:
+        found = Found.pooled([found, scans_of(files)])
+    waiting, slices = without_image(found.rows), read_paths(files, numbers_are_people=True)
+    scan_of = _scans(slices[~slices["slice_of"].isin(found.excluded["scan"])], waiting)
     if not scan_of:
         _require_people(slices)
     unused = match_report(waiting, files, scan_of)
-    # As with volumes, two visits cannot share one row and its rating.
-    examples = slices.loc[list(scan_of)].dropna(subset="slice_of").drop_duplicates("slice_of")
-    one_file_each(waiting, {file: scan_of[file] for file in examples.index})
     slices = slices.loc[list(scan_of)].assign(slice_of=list(scan_of.values()))
     visits = waiting.drop_duplicates("scan").set_index("scan").loc[slices["slice_of"]]
     rows, disputes = _with_ratings(visits.set_axis(slices.index), slices)
+    rows = rows.assign(
+        scan=_slice_names(slices), slice_of=slices["slice_of"], image=slices.index, space="aligned"
+    )
     others = found.rows[~found.rows["scan"].isin(slices["slice_of"])]
-    ours = Found(_one_row_each(rows, slices), notes=(_summary(slices), *unused, *disputes))
+    ours = Found(rows, notes=(_summary(slices), *unused, *disputes))
     return Found.pooled([replace(found, rows=others), ours])
 
 
-def _naming_parts(slices: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
-    """Each path without the running numbers that could pass for an ID, or for the end of one."""
+def _scans(slices: pd.DataFrame, rows: pd.DataFrame) -> dict[str, str]:
+    """The scan of each slice that has one among the rows."""
+    visits = slices["slice_of"].dropna()
+    own_rows = folded(visits).map(dict(zip(folded(rows["scan"]), rows["scan"], strict=True)))
+    # No running number may pass for an ID, or for the end of one.
     if rows["subject"].str.fullmatch(r"[\d\W_]+").any():
-        return slices["slice_of"].dropna()
-    return slices["path"].str.replace(r"(?:^|/)\d+\.[^/]+$", "", regex=True)
-
-
-def _on_their_own(slices: pd.DataFrame) -> Found:
-    _require_people(slices)
-    nameless = slices.index[slices["subject"].isna()]
-    slices = slices.dropna(subset="subject")
-    rows = slices[["subject", *RATINGS]].dropna(axis="columns", how="all")
-    rows = _one_row_each(rows.assign(cohort=DEFAULTS["cohort"]), slices)
-    rows["cohort"] = oasis_release(rows).fillna(rows["cohort"])
-    notes = [_summary(slices)]
-    if not nameless.empty:
-        notes.append(f"{len(nameless)} pictures name no person and are left out: {nameless[0]}.")
-    if (rows["cohort"] == "OASIS-1").any():
-        notes.append(
-            "Add oasis_cross-sectional.csv as a source: without its ages, OASIS-1's young "
-            "controls stay in, and let age predict the label."
-        )
-    torn = _in_two_classes(slices)
-    return Found(rows[~torn], excluded=exclusions(rows[torn], TWO_CLASSES), notes=tuple(notes))
+        texts = visits
+    else:
+        texts = slices["path"].str.replace(r"(?:^|/)\d+\.[^/]+$", "", regex=True)
+    known = own_rows.dropna()
+    scan_of = scans_named(rows, texts.drop(known.index).to_dict()) | known.to_dict()
+    # As with volumes, two visits cannot share one row and its rating.
+    examples = folded(visits[visits.index.isin(list(scan_of))]).drop_duplicates()
+    one_file_each(rows, {file: scan_of[file] for file in examples.index})
+    return scan_of
 
 
 def _require_people(slices: pd.DataFrame) -> None:
@@ -104,12 +113,6 @@ def _with_ratings(rows: pd.DataFrame, slices: pd.DataFrame) -> tuple[pd.DataFram
         for file in slices.index[differs][:1]
     ]
     return rows.assign(**ratings.dropna(axis="columns", how="all")), notes
-
-
-def _one_row_each(rows: pd.DataFrame, slices: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(
-        scan=_slice_names(slices), slice_of=slices["slice_of"], image=slices.index, space="aligned"
-    )
 
 
 def _slice_names(slices: pd.DataFrame) -> pd.Series:

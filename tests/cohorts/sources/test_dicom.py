@@ -116,3 +116,12 @@ def test_a_folder_without_t1_says_what_it_has():
     series("a", SeriesDescription="T2 FLAIR")
     with pytest.raises(InputError, match=r"is a T1 scan \(found: T2 FLAIR\)"):
         rows_of("in")
+
+
+@pytest.mark.parametrize(("table", "images"), [("a", ["a.nii"]), ("a\nb", ["a.nii", "b"])])
+def test_a_converted_copy_goes_before_its_series(table, images):
+    Path("people.csv").write_text(f"subject\n{table}\n")
+    for person in table.split():
+        series(person, PatientID=person)
+    Path("in/a.nii").touch()
+    assert rows_of("people.csv", "in")["image"].to_list() == images

@@ -141,3 +141,12 @@ def test_the_real_slices_get_their_ratings(real_data):
     assert set(rows.groupby("slice_of").size()) == {3}
     counts = rows.groupby("cdr")["subject"].nunique()
     assert counts.to_dict() == {0: 98, 0.5: 70, 1: 28}
+
+
+@pytest.mark.parametrize("people", [[], ["people.csv"]])
+def test_an_extra_table_reaches_every_slice(people):
+    touch("CN/p1/{}.png", "AD/p2/{}.png")
+    Path("people.csv").write_text("subject\np1\np2\n")
+    Path("scores.csv").write_text("ID,MMSE\np1,29\np2,20\n")
+    rows = read_manifest(manifest([*people, "scores.csv", "in"], "m.csv"))
+    assert rows["mmse"].to_list() == [29, 29, 20, 20]
