@@ -36,7 +36,7 @@ _FILLER = (
     r"|cent(?:er|re)|group|class|label|stage|data|(?:image|img|picture|slice|scan|view|frame)s?"
     r"|png|jpe?g|dicom|dcm|nifti|raw|orig(?:inal)?|aug(?:mented)?|(?:pre)?processed|resized"
     r"|flip(?:ped)?|rot(?:ated)?|copy|final|combined|ax(?:ial)?|cor(?:onal)?|sag(?:ittal)?"
-    r"|left|right|t1w?|mri|mpr(?:age)?|brain|anat|output)(?:[-_ ]?\d+)?"
+    r"|patients|subjects|cases|left|right|t1w?|mri|mpr(?:age)?|brain|anat|output)(?:[-_ ]?\d+)?"
 )
 _CLASS = "|".join([*CDR_FOLDERS.values(), *DIAGNOSIS_FOLDERS.values()])
 _NO_PERSON = re.compile(f"(?:(?:{_CLASS}|{_VISIT}|{_FILLER}){_GAP})+", re.IGNORECASE)
@@ -57,11 +57,11 @@ class FolderFacts(NamedTuple):
 def folder_facts(folder: str) -> FolderFacts:
     """`folder` starts at the top of the data set."""
     names = PurePath(folder.lstrip(os.sep)).parts
-    classes = [(level, rating) for level, name in enumerate(names) if (rating := _class_of(name))]
-    level, rating = classes[-1] if classes else (-1, (None, None))
+    classes = [(at, rating) for at, name in enumerate(names) if (rating := _class_of(name))]
+    level, (cdr, diagnosis) = classes[-1] if classes else (-1, (None, None))
     people = (name for name in names[level + 1 :] if not _NO_PERSON.fullmatch(name))
     person = next((_AFTER_PERSON.sub("", name) for name in people), None)
-    return FolderFacts(*rating, person, "_".join(dict.fromkeys(_VISITS.findall(folder))))
+    return FolderFacts(cdr, diagnosis, person, "_".join(dict.fromkeys(_VISITS.findall(folder))))
 
 
 def facts_table(folders: Sequence[str], index: Sequence[str]) -> pd.DataFrame:

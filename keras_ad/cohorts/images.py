@@ -41,7 +41,9 @@ def files_under(folder: Path) -> Iterator[str]:
 
 def files_shown(folder: str, names: Iterable[str]) -> list[str]:
     """The paths of one folder's files, in order. The first DICOM file stands for all."""
-    slices, unclear, others = [], [], []
+    slices: list[str] = []
+    unclear: list[str] = []
+    others: list[str] = []
     for name in sorted(names):
         file = f"{folder}{os.sep}{name}"
         if name.lower().endswith(DICOM_ENDINGS):

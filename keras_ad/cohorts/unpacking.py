@@ -75,7 +75,8 @@ def _named(parts: Sequence[Unpacked]) -> str:
 
 
 def _contents_of(archives: Sequence[Path], folder: Path) -> dict[Path, dict[str, Content]]:
-    members, problems = {}, []
+    members = {}
+    problems: list[str] = []
     if unread := [a for a in archives if not is_zip(a) and not _listing(a, folder).exists()]:
         say(f"Checking {listed([archive.name for archive in unread])}.")
     for archive in archives:

@@ -42,6 +42,7 @@ def distinct(rows, *columns):
         (f"train/Final AD JPEG/{ADNI}_{{}}.png", "999_S_9001", "999_S_9001_I900002", "AD"),
         ("EMCI/sub-a/ses-2/{}.jpeg", "sub-a", "sub-a_ses-2", "MCI"),
         ("MildDemented/patient12_slice{}.png", "patient12", "patient12", "AD"),
+        ("AD patients/p3/{}.png", "p3", "p3", "AD"),
         ("test/AD/17/{}.png", "17", "17", "AD"),
         ("AD/AD_001/axial/{}.png", "AD_001", "AD_001", "AD"),
         ("1_AD/p1_visit2_coronal/{}.PNG", "p1", "p1_visit2", "AD"),
