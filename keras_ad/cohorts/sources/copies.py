@@ -11,7 +11,8 @@ def merged_copies(
     copies: Sequence[pd.DataFrame], key: str, compared: Collection[str]
 ) -> pd.DataFrame:
     """Every row and column that any copy has. Rows with one `key` must agree in `compared`."""
-    merged, problems = copies[0], []
+    merged = copies[0]
+    problems: list[str] = []
     for copy in copies[1:]:
         is_known = copy[key].isin(merged[key])
         problems += _disagreements(merged, copy[is_known], key, compared)

@@ -1,13 +1,17 @@
 """When each session took place, and what follows from that: the age, and the nearest scores."""
 
+from typing import cast
+
 import pandas as pd
 
+from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.dates import DAYS_PER_YEAR
 from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.faults import FAULTS, combined
 from keras_ad.cohorts.nearest import with_nearest
 
+AGE = cast(Quantity, KINDS["age"])
 DAYS_PER_MONTH = DAYS_PER_YEAR / 12
 SCORES = (["mmse"], ["cdr"], ["cdr_sb"], ["faq"], ["diagnosis", "other_dementia"])
 
@@ -42,10 +46,10 @@ def with_ages(visits: pd.DataFrame) -> pd.DataFrame:
     date = known["examination_date"].fillna(known["acq_time"])
     from_birth = ((date - known["date_of_birth"]) / DAYS_PER_YEAR).round(2)
     # Dates may have been moved back by a century, for privacy.
-    from_birth = from_birth.where(KINDS["age"].allows(from_birth))
+    from_birth = from_birth.where(AGE.allows(from_birth))
     later = (known["age_bl"] + visits["elapsed"] / DAYS_PER_YEAR).round(2)
     from_baseline = later.where(visits["elapsed"] > 0, known["age_bl"])
-    from_baseline = from_baseline.where(KINDS["age"].allows(from_baseline))
+    from_baseline = from_baseline.where(AGE.allows(from_baseline))
     return visits.assign(age=known["age"].fillna(from_birth).fillna(from_baseline))
 
 
