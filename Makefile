@@ -29,4 +29,5 @@ smoke: install
 bench: install
 	$(BIN)/python benchmarks/training_step.py
 	$(BIN)/python benchmarks/heads.py
+	$(BIN)/python benchmarks/indexing.py
 	$(BIN)/python benchmarks/planted_atrophy.py --out out/planted-atrophy

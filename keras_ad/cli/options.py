@@ -28,7 +28,8 @@ Jobs = Annotated[
 ]
 
 Images = Annotated[
-    str | None, _option("Data", "DIR_OR_GLOB", "Scans, matched to rows by the ID in their path.")
+    str | None,
+    _option("Data", "DIR_OR_GLOB", "Scans, DICOM or slices, matched to rows by their path."),
 ]
 Aligned = Annotated[bool, _option("Data", "", "The scans already share a grid.", "--aligned")]
 BlankImpossible = Annotated[

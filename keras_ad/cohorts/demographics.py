@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.selection import Selection
+from keras_ad.cohorts.selection import Selection, visit_names
 
 MEASURES = {"age": "Age", "mmse": "MMSE"}
 
@@ -10,8 +10,9 @@ MEASURES = {"age": "Age", "mmse": "MMSE"}
 def demographics(selection: Selection) -> list[dict[str, str]]:
     """Table rows, with means and SDs over people. Someone's several scans are averaged first."""
     rows = selection.rows.reindex(columns=["subject", "cohort", "label", "sex", *MEASURES])
+    rows["scan"] = visit_names(selection.rows)
     people = rows.groupby(["cohort", "label", "subject"], as_index=False).agg(
-        scans=("subject", "size"),
+        scans=("scan", "nunique"),
         sex=("sex", "first"),
         **{name: (name, "mean") for name in MEASURES},
     )

@@ -95,10 +95,14 @@ def with_failures(rows: pd.DataFrame, reasons: Mapping[str, str]) -> pd.DataFram
     )
 
 
+def visit_names(rows: pd.DataFrame) -> pd.Series:
+    """Each row's scan or, for a slice, the scan that it was cut from."""
+    return rows.reindex(columns=["slice_of"])["slice_of"].astype("str").fillna(rows["scan"])
+
+
 def _facts(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     scans = rows.reindex(columns=_USED_COLUMNS).join(label_scans(rows, people))
-    visit = rows["slice_of"].fillna(rows["scan"]) if "slice_of" in rows else rows["scan"]
-    return scans.assign(has_image=scans["image"].notna(), visit=visit.astype("str"))
+    return scans.assign(has_image=scans["image"].notna(), visit=visit_names(rows))
 
 
 def _reason(applies: pd.Series, reason: str | pd.Series) -> pd.Series:

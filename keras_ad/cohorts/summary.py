@@ -14,7 +14,11 @@ def files(recognised: int, others: int) -> str:
 
 def flow(excluded: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
     found = pd.concat([excluded["subject"], kept["subject"]]).to_frame()
-    lines = [f"Found {_size(found)}.", *_reasons(excluded), f"Kept {_size(kept)}."]
+    unit = "row" if "slice_of" in kept else "scan"
+    lines = [f"Found {_size(found, unit)}.", *_reasons(excluded), f"Kept {_size(kept, unit)}."]
+    if "slice_of" in kept:
+        slices = kept["slice_of"].dropna()
+        lines.append(f"  {len(slices)} are 2D slices, from {slices.nunique()} scans.")
     # This is how a user learns that their "MMSE score" was not taken for mmse.
     if unknown := [name for name in kept if name not in COLUMNS]:
         lines.append(
@@ -38,9 +42,9 @@ def reason_counts(excluded: pd.DataFrame) -> dict[str, int]:
     return excluded["reason"].str.replace("(?s):.*", "", regex=True).value_counts().to_dict()
 
 
-def _size(rows: pd.DataFrame) -> str:
+def _size(rows: pd.DataFrame, unit: str) -> str:
     scans, people = len(rows), rows["subject"].nunique()
-    return f"{scans} scan{'s' * (scans != 1)} of {people} {'person' if people == 1 else 'people'}"
+    return f"{scans} {unit}{'s' * (scans != 1)} of {people} {'person' if people == 1 else 'people'}"
 
 
 def _reasons(excluded: pd.DataFrame, fate: str = "left out") -> list[str]:

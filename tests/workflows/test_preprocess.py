@@ -132,7 +132,7 @@ def test_aligned_and_mni_scans_are_checked_and_keep_their_files(tmp_path):
     brain.to_filename(tmp_path / "mni.nii")
     nib.Nifti1Image(np.roll(brain.dataobj, 8, 1), brain.affine).to_filename(tmp_path / "off.nii")
     images = [
-        save_noise(tmp_path / "odd.nii", (8, 9, 1)),
+        save_noise(tmp_path / "odd.nii", (8, 9, 2)),
         *(save_noise(tmp_path / name) for name in ("a.nii", "b.nii")),
         *("mni.nii", "off.nii"),
     ]
@@ -140,7 +140,7 @@ def test_aligned_and_mni_scans_are_checked_and_keep_their_files(tmp_path):
     manifest = write_rows(tmp_path, subject=list("vwxyz"), image=images, space=spaces)
     rows = rows_of(preprocess(manifest, tmp_path / "out").manifest)
     assert rows["qc"].tolist() == ["fail", "pass", "pass", "pass", "fail"]
-    assert "this one has 8x9x1 voxels" in rows.at["v", "qc_reason"]
+    assert "this one has 8x9x2 voxels" in rows.at["v", "qc_reason"]
     assert rows["image"].tolist() == [str(tmp_path / image) for image in images]
     assert rows["space"].tolist() == spaces
 
