@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, DEFAULTS, GAPS, KINDS, PATHS, VOLUMES
@@ -122,9 +121,9 @@ def _with_columns(
 
 
 def _differ(old: pd.Series, new: pd.Series, rounding: float) -> pd.Series:
-    numbers = [pd.to_numeric(column, errors="coerce") for column in (old, new)]
-    texts = [column.astype("str").str.casefold() for column in (old, new)]
-    same = np.isclose(*numbers, rtol=0, atol=rounding) | (texts[0] == texts[1])
+    distance = pd.to_numeric(old, errors="coerce") - pd.to_numeric(new, errors="coerce")
+    same_text = old.astype("str").str.casefold() == new.astype("str").str.casefold()
+    same = same_text | (distance.abs() <= rounding)
     return old.notna() & new.notna() & ~same
 
 

@@ -3,9 +3,9 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -36,7 +36,8 @@ NOT_A_NAME = re.compile(
     r"(?i)ses-[^_]+|(free|fast)surfer[\d._v-]*|fs|recon(-all)?|output|anat|t1w?"
 )
 
-MEASURE = re.compile(r"\n# Measure ([^,\n]+), *([^,\s]+)[^\n]*?([^,\s]+), *mm\^3")
+MEASURE = re.compile(r"\n# Measure ([^,\n]+), *([^,\s]+).*[ ,]([^,\s]+), *mm\^3")
+STRUCTURE = re.compile(r"Left-|Right-|ctx-|entorhinal")
 VERSION = re.compile(r"\n# (cvs|FastSurfer)_version +v?(\d+\.\d+[\w.+-]*)")
 ROW_COUNT = re.compile(r"\n# NRows +(\d+)")
 
@@ -52,9 +53,9 @@ def take_runs(download: Download) -> tuple[pd.DataFrame, list[str]]:
     """The `name`, volumes and `volumes_source` of each run, and notes for the user."""
     files: dict[tuple[Path, str], dict[str, str]] = defaultdict(dict)
     for file in download.files(".stats"):
-        folder, name = os.path.split(file)
+        parent, name = os.path.split(file)
         if match := STATS_NAME.fullmatch(name):
-            files[Path(folder), match[1] or ""][match[2]] = file
+            files[Path(parent), match[1] or ""][match[2]] = file
     if not files:
         return pd.DataFrame(), []
     finished = {str(folder.parent) for folder, _ in files if folder.name == "stats"}
@@ -102,12 +103,12 @@ def _read_run(files: Mapping[str, str]) -> tuple[_Stats, str]:
     stats, atlas = _Stats(), ""
     segmentation = next(filter(files.__contains__, SEGMENTATIONS), None)
     if segmentation:
-        _read_into(stats, files[segmentation], "Volume_mm3", "{}")
+        _read_into(stats, files[segmentation], _segmentation)
     for name in PARCELLATIONS:
         if sides := [side for side in SIDES.values() if f"{side}.{name}" in files]:
             atlas = DKT if "DKT" in name else ""
             for side in sides:
-                _read_into(stats, files[f"{side}.{name}"], "GrayVol", side + "_{}_volume")
+                _read_into(stats, files[f"{side}.{name}"], partial(_parcellation, side))
             break
 
     version = stats.versions.get("cvs")
@@ -123,32 +124,34 @@ def _read_run(files: Mapping[str, str]) -> tuple[_Stats, str]:
     return stats, method(tool, atlas)
 
 
-def _read_into(stats: _Stats, file: str, column: str, naming: str) -> None:
-    """What `stats` has already stays, since later files repeat the totals a little differently."""
+def _read_into(stats: _Stats, file: str, measures_in: Callable[[str], dict[str, str]]) -> None:
     try:
-        text = Path(file).read_text(encoding="utf-8", errors="replace")
-        stats.measures = _measures(text, column, naming) | stats.measures
+        text = Path(file).read_bytes().decode(errors="replace")
+        stats.measures |= {measure_key(name): float(mm3) for name, mm3 in measures_in(text).items()}
         stats.versions = dict(VERSION.findall(text)) | stats.versions
     except OSError as error:
         stats.problems.append(f"{file}: {error.strerror}. Copy the file again.")
-    except (ValueError, IndexError):
+    except (ValueError, LookupError):
         stats.problems.append(f"{file}: cut off or damaged. Copy it again, or run its step again.")
 
 
-def _measures(text: str, column: str, naming: str) -> dict[str, float]:
-    comments, _, table = text.partition("# ColHeaders")
-    header, *rows = (line.split() for line in table.splitlines() if line.strip())
-    name_at, value_at = header.index("StructName"), header.index(column)
-    promised = ROW_COUNT.search(comments)
-    if len(rows) < int(promised[1] if promised else 1) or len(rows[-1]) < len(header):
-        raise ValueError("cut off")
-    if column == "GrayVol":
-        rows = [row for row in rows if row[name_at] == "entorhinal"]
-    totals = MEASURE.findall(comments)
+def _segmentation(text: str) -> dict[str, str]:
+    totals = MEASURE.findall(text)
     # The long name repeats (Cortex), so the short one comes later and wins.
-    pairs = [
-        *((long, value) for long, _, value in totals),
-        *((short, value) for _, short, value in totals),
-        *((naming.format(row[name_at]), row[value_at]) for row in rows),
-    ]
-    return {measure_key(name): float(value) for name, value in pairs}
+    by_name = {long: mm3 for long, _, mm3 in totals} | {short: mm3 for _, short, mm3 in totals}
+    return by_name | _column(text, "Volume_mm3")
+
+
+def _parcellation(side: str, text: str) -> dict[str, str]:
+    return {f"{side}_{name}_volume": mm3 for name, mm3 in _column(text, "GrayVol").items()}
+
+
+def _column(text: str, heading: str) -> dict[str, str]:
+    """By structure, for those that volumes are made of."""
+    comments, _, table = text.partition("# ColHeaders")
+    header, *lines = table.strip().splitlines()
+    headings, promised = header.split(), ROW_COUNT.search(comments)
+    name_at, value_at = headings.index("StructName"), headings.index(heading)
+    if len(lines) < int(promised[1] if promised else 1) or len(lines[-1].split()) < len(headings):
+        raise ValueError("cut off")
+    return {row[name_at]: row[value_at] for row in map(str.split, filter(STRUCTURE.search, lines))}

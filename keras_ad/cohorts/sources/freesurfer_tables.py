@@ -52,7 +52,7 @@ def take_runs(download: Download) -> tuple[pd.DataFrame, list[str]]:
                     f"{path} is not used: it holds {heading}, and none of the volumes. Those come "
                     "from asegstats2table and aparcstats2table with --meas volume."
                 )
-    # Of a total that is in both, aseg's value counts, as in a subject folder.
+    # Of a total that is in both, aseg's value counts.
     tables.sort(key=lambda rows: "lefthippocampus" not in rows)
     return _runs(pd.concat(tables)) if tables else pd.DataFrame(), notes
 
@@ -61,7 +61,7 @@ def _first_heading(path: Path) -> str | None:
     with suppress(OSError, InputError):  # A table that cannot be read is reported elsewhere.
         if path.suffix.lower() in WORKBOOKS or _has_hint(path):
             lines = (line for sheet in sheets(path, top_only=True) for line in sheet.top)
-            cells = (cell.strip() for line in lines if len(line) > 1 for cell in line[:2])
+            cells = (cell.strip() for line in lines if len(line) > 1 for cell in line)
             return next(filter(FIRST_HEADING.fullmatch, cells), None)
     return None
 
@@ -86,7 +86,7 @@ def _measures(table: Table, heading: str) -> pd.DataFrame:
     """Each run's `name`, the measures that volumes are made of, and their `FAULTS`."""
     keys = {name: measure_key(name) for name in table.headings if name != heading}
     used = {name: key for name, key in keys.items() if USED.fullmatch(key)}
-    values = table.checked(dict.fromkeys(used, MEASURE))
+    values = table.checked(dict.fromkeys(used, MEASURE)).dropna(subset=[*used, FAULTS], how="all")
     names = values[heading].map(_name).astype("str")
     rows = values[[*used, FAULTS]].rename(columns=used).assign(name=names, place=values.index)
     return rows[~names.str.fullmatch(TEMPLATE)]
