@@ -2,7 +2,7 @@
 
 from itertools import combinations_with_replacement
 
-from keras_ad.cohorts.cells import Choice, Kind, Quantity, Rating
+from keras_ad.cohorts.tables.cells import Choice, Kind, Quantity, Rating
 
 CLINICAL = ("age", "sex", "mmse")
 PAPER_VOLUMES = (

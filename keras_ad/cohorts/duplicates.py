@@ -6,8 +6,8 @@ from functools import cache
 
 import pandas as pd
 
-from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.identity import folded, person_key
+from keras_ad.cohorts.tables.distinct import on_distinct
 
 Row = dict[str, str]
 

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from keras_ad.cohorts.distinct import on_distinct
+from keras_ad.cohorts.tables.distinct import on_distinct
 
 # A folded ID as its cohort or Clinica spells it, and the key that all its spellings share.
 _SPELLINGS = (

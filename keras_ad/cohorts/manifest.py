@@ -8,9 +8,9 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, DEFAULTS, KINDS, PATHS, VOLUMES
 from keras_ad.cohorts.duplicates import duplicate_problems
-from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.identity import folded, person_key, with_one_spelling
-from keras_ad.cohorts.tables import Table, read_table, write_table
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.table import Table, read_table, write_table
 from keras_ad.errors import InputError
 
 EXCLUSION_COLUMNS = ["subject", "scan", "reason"]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from keras_ad.cohorts.columns import CLINICAL, PAPER_VOLUMES
-from keras_ad.cohorts.filters import column_called
 from keras_ad.cohorts.identity import folded
+from keras_ad.cohorts.people.filters import column_called
 from keras_ad.cohorts.volumes import methods, with_preferred_volumes
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Features

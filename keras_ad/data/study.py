@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUMES
-from keras_ad.cohorts.selection import Selection, choose_people, with_failures
-from keras_ad.cohorts.summary import class_counts
+from keras_ad.cohorts.people.selection import Selection, choose_people, with_failures
+from keras_ad.cohorts.people.summary import class_counts
 from keras_ad.cohorts.volumes import has_all_volumes
 from keras_ad.data.crops import Crops, common_space, cut_crops
 from keras_ad.data.examples import Examples

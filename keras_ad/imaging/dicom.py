@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import dcm2niix
 
-from keras_ad.cohorts.archives import extract, is_archive
-from keras_ad.cohorts.dicom_series import Header, by_series, files_in
-from keras_ad.cohorts.images import is_dicom
+from keras_ad.cohorts.disk.archives import extract, is_archive
+from keras_ad.cohorts.disk.dicom_series import Header, by_series, files_in
+from keras_ad.cohorts.disk.images import is_dicom
 from keras_ad.errors import InputError
 
 MOST_SECONDS = 600

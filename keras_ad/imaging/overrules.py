@@ -8,7 +8,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.identity import folded
-from keras_ad.cohorts.tables import read_table
+from keras_ad.cohorts.tables.table import read_table
 from keras_ad.errors import InputError
 from keras_ad.files import write_text
 from keras_ad.imaging.scan_folders import ScanFolder, ScanResult

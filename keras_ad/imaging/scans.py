@@ -13,7 +13,7 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
-from keras_ad.cohorts.images import is_picture
+from keras_ad.cohorts.disk.images import is_picture
 from keras_ad.errors import InputError
 from keras_ad.files import file_hash, fingerprint
 from keras_ad.imaging.dicom import as_nifti, is_series, series_files

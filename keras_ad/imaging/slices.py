@@ -6,7 +6,7 @@ import nibabel as nib
 import numpy as np
 from PIL import Image
 
-from keras_ad.cohorts.images import is_flat_nifti, is_picture
+from keras_ad.cohorts.disk.images import is_flat_nifti, is_picture
 from keras_ad.errors import InputError
 from keras_ad.imaging.scans import SIGNS_OF_DAMAGE
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.summary import reason_counts
+from keras_ad.cohorts.people.summary import reason_counts
 from keras_ad.files import read_json
 from keras_ad.reports import figures, scores
 from keras_ad.reports.pages import png, write_page

@@ -1,21 +1,21 @@
 """From downloads to every scan that they hold. `manifest` and `run` both begin here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts import summary
-from keras_ad.cohorts.faults import FAULTS, fault_list
-from keras_ad.cohorts.labels import with_diagnosis
 from keras_ad.cohorts.manifest import exclusions, exclusions_path
-from keras_ad.cohorts.pooling import overlap_warning
-from keras_ad.cohorts.selection import NO_IMAGE, set_aside
+from keras_ad.cohorts.people import summary
+from keras_ad.cohorts.people.labels import with_diagnosis
+from keras_ad.cohorts.people.pooling import overlap_warning
+from keras_ad.cohorts.people.selection import NO_IMAGE, set_aside
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.loose import with_images
 from keras_ad.cohorts.sources.reading import read_sources
-from keras_ad.cohorts.tables import is_table, write_table
+from keras_ad.cohorts.tables.faults import FAULTS, fault_list
+from keras_ad.cohorts.tables.table import is_table, write_table
 from keras_ad.errors import InputError
 from keras_ad.progress import say
 from keras_ad.settings.people import People
@@ -49,7 +49,7 @@ def gather_scans(
         unpack_to=out.parent.resolve() / f"{out.stem}.unpacked",
     )
     found = with_images(read_sources(download), images, download.unpack_to)
-    _check_destination(out, map(Path, filter(is_table, download.taken)))
+    _check_destination(out, [Path(file) for file in download.taken if is_table(file)])
     for note in [summary.files(len(download.taken), len(download.files())), *found.notes]:
         say(note)
     rows = with_diagnosis(found.rows)
@@ -60,6 +60,8 @@ def gather_scans(
     # Where a cohort's images are there, a visit without one cannot be anybody's latest.
     has_image = rows.reindex(columns=["image"])["image"].notna()
     lacking = ~has_image & (rows["cohort"].isin(rows.loc[has_image, "cohort"]) | bool(images))
+    if not has_image.any() and (unused := download.scans()):
+        say(f"No image is used. If those like {unused[0]} are the scans, give them with --images.")
     blanked = _checked(rows[~lacking], people)
     rows = rows.drop(columns=FAULTS, errors="ignore")
     excluded = pd.concat([found.excluded, exclusions(rows[lacking], NO_IMAGE)])
@@ -100,8 +102,9 @@ def _paths(sources: str | Path | Sequence[str | Path]) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(resolved))
 
 
-def _check_destination(out: Path, tables: Iterable[Path]) -> None:
+def _check_destination(out: Path, tables: Sequence[Path]) -> None:
     if out.is_dir() or out.suffix.lower() != ".csv":
         raise InputError(f"--out {out}: must name a CSV file, such as manifest.csv.")
-    if {out.resolve(), exclusions_path(out).resolve()} & {table.resolve() for table in tables}:
+    written = [path for path in (out, exclusions_path(out)) if path.exists()]
+    if any(table.exists() and table.samefile(path) for path in written for table in tables):
         raise InputError(f"--out {out}: would overwrite a source. Choose another name.")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts import summary
 from keras_ad.cohorts.manifest import exclusions_path, write_exclusions, write_manifest
-from keras_ad.cohorts.selection import choose_people, set_aside
+from keras_ad.cohorts.people import summary
+from keras_ad.cohorts.people.selection import choose_people, set_aside
 from keras_ad.errors import InputError
 from keras_ad.files import write_text
 from keras_ad.progress import say

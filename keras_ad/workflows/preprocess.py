@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.images import PREPROCESS_RECORD
+from keras_ad.cohorts.disk.images import PREPROCESS_RECORD
 from keras_ad.cohorts.manifest import (
     read_exclusions,
     read_manifest,

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts import summary
-from keras_ad.cohorts.labels import with_classes
 from keras_ad.cohorts.manifest import (
     read_exclusions,
     read_manifest,
     write_exclusions,
     write_manifest,
 )
-from keras_ad.cohorts.selection import choose_people, with_failures
+from keras_ad.cohorts.people import summary
+from keras_ad.cohorts.people.labels import with_classes
+from keras_ad.cohorts.people.selection import choose_people, with_failures
 from keras_ad.cohorts.volumes import has_all_volumes
 from keras_ad.data.study import Study, plan_study
 from keras_ad.errors import InputError

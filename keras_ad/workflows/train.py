@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from keras_ad.backend import chosen_precision
-from keras_ad.cohorts.demographics import demographics
-from keras_ad.cohorts.labels import with_classes
 from keras_ad.cohorts.manifest import read_exclusions, read_manifest
-from keras_ad.cohorts.pooling import overlap_warning
-from keras_ad.cohorts.summary import class_counts
-from keras_ad.cohorts.tables import write_table
+from keras_ad.cohorts.people.demographics import demographics
+from keras_ad.cohorts.people.labels import with_classes
+from keras_ad.cohorts.people.pooling import overlap_warning
+from keras_ad.cohorts.people.summary import class_counts
+from keras_ad.cohorts.tables.table import write_table
 from keras_ad.data.features import feature_tables, giving_away
 from keras_ad.data.study import Study, prepare_study
 from keras_ad.evaluation.baselines import baseline_columns, baseline_predictions

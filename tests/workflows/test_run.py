@@ -7,7 +7,7 @@ import pytest
 
 from keras_ad import InputError, run
 from keras_ad.cohorts.manifest import read_manifest
-from keras_ad.cohorts.selection import choose_people
+from keras_ad.cohorts.people.selection import choose_people
 from keras_ad.data.study import prepare_study
 
 

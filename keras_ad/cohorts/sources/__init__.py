@@ -1,1 +1,1 @@
-"""What `manifest` can read. A new source is one file here, and one line in `reading.READERS`."""
+"""What `manifest` can read. A new source is one module here, and one line in `reading.py`."""

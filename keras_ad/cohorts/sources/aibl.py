@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.nearest import with_nearest
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.ida.choice import choose_t1s
@@ -15,6 +14,7 @@ from keras_ad.cohorts.sources.ida.scanners import with_scanner
 from keras_ad.cohorts.sources.ida.scores import cdr_scores, mmse_scores
 from keras_ad.cohorts.sources.ida.studies import AIBL
 from keras_ad.cohorts.sources.ida.visits import visit_keys, with_visit_dates
+from keras_ad.cohorts.tables.nearest import with_nearest
 
 PDXCONV = Form("PDXCONV", ("dxcurren",), text=("dxcurren", "dxothdem"))
 NEUROBAT = Form("NEUROBAT", ("limmtotal examdate",))

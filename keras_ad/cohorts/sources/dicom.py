@@ -7,15 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.columns import DEFAULTS, KINDS
-from keras_ad.cohorts.dates import DAYS_PER_YEAR, days
-from keras_ad.cohorts.dicom_people import people, trusted_ids
-from keras_ad.cohorts.dicom_series import FIELDS, series_in
-from keras_ad.cohorts.folder_names import facts_table
-from keras_ad.cohorts.identity import folded
-from keras_ad.cohorts.manifest import exclusions
-from keras_ad.cohorts.matching import (
+from keras_ad.cohorts.disk.dicom_people import people, trusted_ids
+from keras_ad.cohorts.disk.dicom_series import FIELDS, series_in
+from keras_ad.cohorts.disk.folder_names import facts_table
+from keras_ad.cohorts.disk.matching import (
     NobodyNamedError,
     listed,
     match_report,
@@ -26,7 +22,11 @@ from keras_ad.cohorts.matching import (
     with_files,
     without_image,
 )
+from keras_ad.cohorts.identity import folded
+from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.sources.found import Found
+from keras_ad.cohorts.tables.cells import Quantity
+from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR, days
 
 T1 = r"(?i)t1(?!\d)|mp[-_ ]?rage|spgr|bravo|tfl3d|(?<![a-z])(?:tfe|mpr)(?![a-z])"
 NOT_T1 = (

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from keras_ad.cohorts.images import only_scans
-from keras_ad.cohorts.listing import list_files
-from keras_ad.cohorts.tables import is_table, possible_headers
+from keras_ad.cohorts.disk.images import only_scans
+from keras_ad.cohorts.disk.listing import list_files
+from keras_ad.cohorts.tables.table import is_table, possible_headers
 from keras_ad.errors import InputError
 
 

@@ -2,8 +2,6 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.faults import FAULTS
-from keras_ad.cohorts.headings import column_name
 from keras_ad.cohorts.identity import folded, person_key
 from keras_ad.cohorts.manifest import (
     exclusions_path,
@@ -12,10 +10,12 @@ from keras_ad.cohorts.manifest import (
     read_exclusions,
 )
 from keras_ad.cohorts.sources.download import Download
-from keras_ad.cohorts.sources.extra_columns import with_our_names
+from keras_ad.cohorts.sources.extra.columns import with_our_names
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.roster import Roster
-from keras_ad.cohorts.tables import Table, read_table
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.headings import column_name
+from keras_ad.cohorts.tables.table import Table, read_table
 from keras_ad.errors import InputError
 
 NAMING_A_ROW = frozenset({"subject", "cohort", "scan", "day", "space"})

@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from keras_ad.cohorts.duplicates import duplicate_problems
-from keras_ad.cohorts.images import (
+from keras_ad.cohorts.disk.images import (
     UNPACKED,
     files_shown,
     files_under,
@@ -18,8 +17,8 @@ from keras_ad.cohorts.images import (
     is_picture,
     only_scans,
 )
-from keras_ad.cohorts.listing import with_archives_unpacked
-from keras_ad.cohorts.matching import (
+from keras_ad.cohorts.disk.listing import with_archives_unpacked
+from keras_ad.cohorts.disk.matching import (
     NobodyNamedError,
     match_images,
     match_report,
@@ -27,6 +26,7 @@ from keras_ad.cohorts.matching import (
     with_files,
     without_image,
 )
+from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.sources import dicom, slices
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found

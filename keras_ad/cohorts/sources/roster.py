@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import pandas as pd
 
-from keras_ad.cohorts.dates import EPOCH
 from keras_ad.cohorts.identity import person_key
+from keras_ad.cohorts.tables.dates import EPOCH
 
 WORD = re.compile(r"[^\W\d_]+|\d+")
 PART = re.compile(r"[^\W_]+")

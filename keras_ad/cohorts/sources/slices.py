@@ -7,9 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from keras_ad.cohorts.columns import DEFAULTS
-from keras_ad.cohorts.identity import folded, oasis_release
-from keras_ad.cohorts.manifest import exclusions
-from keras_ad.cohorts.matching import (
+from keras_ad.cohorts.disk.matching import (
     NobodyNamedError,
     match_report,
     one_file_each,
@@ -17,7 +15,9 @@ from keras_ad.cohorts.matching import (
     shared_folder,
     without_image,
 )
-from keras_ad.cohorts.slice_paths import read_paths
+from keras_ad.cohorts.disk.slice_paths import read_paths
+from keras_ad.cohorts.identity import folded, oasis_release
+from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.sources.found import Found
 
 RATINGS = ["cdr", "diagnosis"]

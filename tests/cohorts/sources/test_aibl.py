@@ -1,7 +1,7 @@
 import pytest
 from invented.ida import read, reasons, values, write_image, write_tables
 
-from keras_ad.cohorts.faults import fault_list
+from keras_ad.cohorts.tables.faults import fault_list
 from keras_ad.errors import InputError
 
 TABLES = {

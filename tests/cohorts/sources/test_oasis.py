@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from keras_ad.cohorts.manifest import read_exclusions, read_manifest
-from keras_ad.cohorts.selection import choose_people
+from keras_ad.cohorts.people.selection import choose_people
 from keras_ad.errors import InputError
 from keras_ad.settings.people import People
 from keras_ad.workflows.manifest import manifest

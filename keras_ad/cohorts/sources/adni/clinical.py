@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.faults import FAULTS
-from keras_ad.cohorts.nearest import with_nearest
 from keras_ad.cohorts.sources.adni.forms import ADNIMERGE, DXSUM, FAQ
 from keras_ad.cohorts.sources.ida.delivery import Delivery
 from keras_ad.cohorts.sources.ida.forms import CDR, MMSE, REGISTRY, Form
 from keras_ad.cohorts.sources.ida.scores import cdr_scores, mmse_scores
 from keras_ad.cohorts.sources.ida.visits import LONGEST_VISIT_DAYS, apart_from, with_visit_dates
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.nearest import with_nearest
 
 VISIT_FORMS = (ADNIMERGE, DXSUM, CDR, MMSE, FAQ)
 Visits = dict[Form, pd.DataFrame]

@@ -1,9 +1,9 @@
 """The tables of ADNI's clinics."""
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.dates import Date
 from keras_ad.cohorts.sources.ida.codes import Code
 from keras_ad.cohorts.sources.ida.forms import EDUCATION, SEX, Form
+from keras_ad.cohorts.tables.dates import Date
 
 _STAGE = Code(
     {

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.dates import EPOCH
+from keras_ad.cohorts.tables.dates import EPOCH
 
 # For a scan whose phase no table gives.
 _ADNIGO_BEGAN = (pd.Timestamp("2010-01-01") - EPOCH).days

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.columns import VOLUME_LIMITS, VOLUMES
-from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.sources.ida.codes import numbers_in
 from keras_ad.cohorts.sources.ida.derived import without_impossible
 from keras_ad.cohorts.sources.ida.forms import Form
+from keras_ad.cohorts.tables.cells import Quantity
+from keras_ad.cohorts.tables.faults import FAULTS
 
 _COLUMNS = {
     "icv": "st10cv",

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUMES
-from keras_ad.cohorts.nearest import with_nearest
 from keras_ad.cohorts.sources.adni.ucsf import (
     ADNIMERGE_VOLUMES,
     UCSFFSX,
@@ -11,6 +10,7 @@ from keras_ad.cohorts.sources.adni.ucsf import (
     ucsf_volumes,
 )
 from keras_ad.cohorts.sources.ida.delivery import Delivery
+from keras_ad.cohorts.tables.nearest import with_nearest
 
 
 def with_volumes(scans: pd.DataFrame, delivery: Delivery) -> tuple[pd.DataFrame, list[str]]:

@@ -15,7 +15,7 @@ from keras_ad.cohorts.sources.bids.visits import visits_of, with_people
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.runs import first_runs
-from keras_ad.cohorts.tables import is_table
+from keras_ad.cohorts.tables.table import is_table
 
 SIDECAR = {"field_strength": "MagneticFieldStrength", "manufacturer": "Manufacturer"}
 # Columns that serve only to join and to time the sessions.

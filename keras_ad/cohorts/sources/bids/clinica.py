@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Kind, Rating
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.dates import Date
-from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.identity import person_key
 from keras_ad.cohorts.sources.oasis3.diagnosis import from_text
-from keras_ad.cohorts.tables import Table
+from keras_ad.cohorts.tables.cells import Kind, Rating
+from keras_ad.cohorts.tables.dates import Date
+from keras_ad.cohorts.tables.distinct import on_distinct
+from keras_ad.cohorts.tables.table import Table
 
 OTHER_NAMES = {
     "gender": "sex",

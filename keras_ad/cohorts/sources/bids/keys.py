@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.distinct import on_distinct
 from keras_ad.cohorts.identity import folded, person_key
+from keras_ad.cohorts.tables.distinct import on_distinct
 
 
 def with_keys(rows: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.sources.download import Download
-from keras_ad.cohorts.tables import is_table, possible_headers
+from keras_ad.cohorts.tables.table import is_table, possible_headers
 
 NO_SESSION = ""
 _IN_SESSION = r"(.*)/(sub-[^/]+)/(?:(ses-[^/]+)/)?"

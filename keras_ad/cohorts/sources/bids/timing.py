@@ -4,12 +4,12 @@ from typing import cast
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.dates import DAYS_PER_YEAR
-from keras_ad.cohorts.distinct import on_distinct
-from keras_ad.cohorts.faults import FAULTS, combined
-from keras_ad.cohorts.nearest import with_nearest
+from keras_ad.cohorts.tables.cells import Quantity
+from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR
+from keras_ad.cohorts.tables.distinct import on_distinct
+from keras_ad.cohorts.tables.faults import FAULTS, combined
+from keras_ad.cohorts.tables.nearest import with_nearest
 
 AGE = cast(Quantity, KINDS["age"])
 DAYS_PER_MONTH = DAYS_PER_YEAR / 12

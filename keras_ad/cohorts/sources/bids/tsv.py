@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import PATHS
-from keras_ad.cohorts.dates import Date
-from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.sources.bids.clinica import manifest_values
 from keras_ad.cohorts.sources.bids.keys import with_keys
 from keras_ad.cohorts.sources.bids.layout import NO_SESSION, SCANS, Layout
-from keras_ad.cohorts.tables import Record, Table, as_table, read_records
+from keras_ad.cohorts.tables.dates import Date
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.table import Record, Table, as_table, read_records
 from keras_ad.errors import InputError
 
 # These come from the folders, whatever a table says.

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUMES
-from keras_ad.cohorts.faults import FAULTS, combined, faults_of
 from keras_ad.cohorts.identity import natural_order
 from keras_ad.cohorts.sources.bids.keys import with_keys
 from keras_ad.cohorts.sources.bids.layout import NO_SESSION
 from keras_ad.cohorts.sources.bids.tsv import Tsvs
+from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
 
 CONSTANT = ["sex", "apoe", "education", "date_of_birth", "age_bl"]
 CHANGING = ["mmse", "cdr", "cdr_sb", "faq", "diagnosis", "other_dementia", *VOLUMES]

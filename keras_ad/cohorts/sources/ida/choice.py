@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from keras_ad.cohorts.faults import FAULTS, faults_of
 from keras_ad.cohorts.sources.ida.visits import visit_numbers
+from keras_ad.cohorts.tables.faults import FAULTS, faults_of
 from keras_ad.errors import InputError
 
 # From scans to columns to sort them by, the weightiest first. Lower is better.

@@ -15,7 +15,7 @@ from keras_ad.cohorts.sources.ida.series import merged_series
 from keras_ad.cohorts.sources.ida.sorting import Sheet, newest_first, sheets_of
 from keras_ad.cohorts.sources.ida.studies import AIBL, Study
 from keras_ad.cohorts.sources.ida.tree import read_tree
-from keras_ad.cohorts.tables import is_table
+from keras_ad.cohorts.tables.table import is_table
 from keras_ad.errors import InputError
 
 MOST_NAMES_SHOWN = 5

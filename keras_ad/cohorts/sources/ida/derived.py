@@ -3,7 +3,7 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
 
 
 def without_impossible(rows: pd.DataFrame, column: str, origin: str) -> pd.DataFrame:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Kind, Quantity
 from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.sources.ida.codes import MISSING, Birth, Code, phases_in
 from keras_ad.cohorts.sources.ida.studies import ADNI, Study
-from keras_ad.cohorts.tables import Table, read_table
+from keras_ad.cohorts.tables.cells import Kind, Quantity
+from keras_ad.cohorts.tables.table import Table, read_table
 from keras_ad.errors import InputError
 
 IDS = ("rid", "ptid")

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.dates import Date
-from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.ida.codes import MISSING, numbers_in, phases_in
 from keras_ad.cohorts.sources.ida.sorting import Sheet, download_date
-from keras_ad.cohorts.tables import Table, possible_headers, read_table
+from keras_ad.cohorts.tables.dates import Date
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.table import Table, possible_headers, read_table
 from keras_ad.errors import InputError
 
 # Each fact, with the names that the lists have for it.

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.dates import DAYS_PER_YEAR, EPOCH, days
-from keras_ad.cohorts.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR, EPOCH, days
+from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
 
 
 def demographics(ptdemog: pd.DataFrame) -> pd.DataFrame:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS
-from keras_ad.cohorts.dates import EPOCH
-from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.ida.delivery import Delivery
 from keras_ad.cohorts.sources.ida.derived import without_impossible
 from keras_ad.cohorts.sources.ida.visits import clinical_visits
+from keras_ad.cohorts.tables.dates import EPOCH
+from keras_ad.cohorts.tables.faults import FAULTS
 from keras_ad.errors import InputError
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.ida.forms import COMMON, IDS, REGISTRY, Form
 from keras_ad.cohorts.sources.ida.studies import ADNI, AIBL, Study
-from keras_ad.cohorts.tables import possible_headers
+from keras_ad.cohorts.tables.table import possible_headers
 
 _KEYS = (*IDS, "loniuid", "loni_image", "series_id")
 _ONLY_ADNI = {"ptid", "phase", "colprot", "origprot", "viscode2"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from keras_ad.cohorts.dates import Date
+from keras_ad.cohorts.tables.dates import Date
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import re
 
 import pandas as pd
 
-from keras_ad.cohorts.dates import days
-from keras_ad.cohorts.images import is_dicom
+from keras_ad.cohorts.disk.images import is_dicom
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.ida.studies import Study
+from keras_ad.cohorts.tables.dates import days
 
 _IDS_IN_NAME = r"(?:_S(?P<series>\d+))?_I(?P<image>\d+)\.[^/]*$"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from keras_ad.cohorts.nearest import with_nearest
+from keras_ad.cohorts.tables.nearest import with_nearest
 
 # A visit's appointments are spread over weeks. The nearest follow-up is after three months.
 USUAL_VISIT_DAYS = 45

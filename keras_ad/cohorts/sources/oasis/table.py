@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from keras_ad.cohorts.cells import Quantity
 from keras_ad.cohorts.columns import KINDS, PATHS, VOLUME_LIMITS
 from keras_ad.cohorts.sources.copies import merged_copies
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
-from keras_ad.cohorts.tables import Table, read_table
+from keras_ad.cohorts.tables.cells import Quantity
+from keras_ad.cohorts.tables.table import Table, read_table
 from keras_ad.errors import InputError
 
 MM3_PER_CM3 = 1000

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Choice, Kind, Quantity, Rating
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.dates import DAYS_PER_YEAR
-from keras_ad.cohorts.faults import FAULTS
 from keras_ad.cohorts.sources.copies import merged_copies
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.oasis3 import diagnosis, volumes
 from keras_ad.cohorts.sources.oasis3.names import PERSON
-from keras_ad.cohorts.tables import Table, read_table
+from keras_ad.cohorts.tables.cells import Choice, Kind, Quantity, Rating
+from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.table import Table, read_table
 from keras_ad.errors import InputError
 
 # Labels such as OAS30001_UDSb4_d0129, which give both person and day.

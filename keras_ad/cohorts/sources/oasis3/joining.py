@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUME_LIMITS
-from keras_ad.cohorts.dates import DAYS_PER_YEAR
-from keras_ad.cohorts.faults import FAULTS, combined, faults_of
-from keras_ad.cohorts.nearest import with_nearest
 from keras_ad.cohorts.sources.oasis3 import forms
 from keras_ad.cohorts.sources.oasis3.diagnosis import DIAGNOSIS
+from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR
+from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.nearest import with_nearest
 
 # Where forms overlap, the one that is trusted most comes first.
 RATED = (forms.RATINGS, forms.ADRC)

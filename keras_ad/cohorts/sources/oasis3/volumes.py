@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from keras_ad.cohorts.cells import Kind, Quantity
 from keras_ad.cohorts.columns import VOLUME_LIMITS
-from keras_ad.cohorts.faults import FAULTS
+from keras_ad.cohorts.tables.cells import Kind, Quantity
+from keras_ad.cohorts.tables.faults import FAULTS
 
 SIDES = {"left": "lh", "right": "rh"}
 HEADINGS = {

@@ -2,7 +2,7 @@ import pytest
 from invented.ida import read, values, write_csv, write_tables
 
 from keras_ad.cohorts.columns import VOLUMES
-from keras_ad.cohorts.faults import fault_list
+from keras_ad.cohorts.tables.faults import fault_list
 
 ROW = {
     **{"RID": 9001, "EXAMDATE": "2006-03-15", "IMAGEUID": 1, "OVERALLQC": "Pass"},

@@ -1,0 +1,1 @@
+"""Files as they were downloaded: archives, image files, and whose they are."""
