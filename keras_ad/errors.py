@@ -1,6 +1,12 @@
 """The error that a user sees."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
 MOST_PROBLEMS_SHOWN = 50
+MOST_ROWS_SHOWN = 200
+_ROW = re.compile(r", row (\d+)")
 
 
 class InputError(ValueError):
@@ -12,7 +18,22 @@ class InputError(ValueError):
         self.problems = tuple(line for problem in problems for line in problem.split("\n"))
 
     def __str__(self) -> str:
-        lines = list(self.problems[:MOST_PROBLEMS_SHOWN])
-        if len(self.problems) > MOST_PROBLEMS_SHOWN:
-            lines.append(f"... and {len(self.problems) - MOST_PROBLEMS_SHOWN} more problems.")
+        lines = list(self.problems)
+        if len(lines) > MOST_PROBLEMS_SHOWN:
+            lines = _without_repeats(lines)
+        if (more := len(lines) - MOST_PROBLEMS_SHOWN) > 0:
+            lines[MOST_PROBLEMS_SHOWN:] = [f"... and {more} more problems."]
         return "\n".join([*lines, self.advice]).rstrip()
+
+
+def _without_repeats(problems: Iterable[str]) -> list[str]:
+    """One mistake in hundreds of rows must not push the others out of sight."""
+    alike = defaultdict(list)
+    for problem in problems:
+        alike[_ROW.sub("", problem, count=1)].append(problem)
+    lines = []
+    for first, *others in alike.values():
+        rows = [row[1] for row in map(_ROW.search, others) if row]
+        listed = ", ".join(rows[:MOST_ROWS_SHOWN]) + ", ..." * (len(rows) > MOST_ROWS_SHOWN)
+        lines.append(f"{first} The same in {len(rows) + 1} rows: also {listed}." if rows else first)
+    return lines

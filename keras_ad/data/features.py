@@ -21,7 +21,7 @@ MIXED = (
     "cohort"
 )
 # CDR goes into a diagnosis too, so all of these give the label away under either rule.
-RATING = re.compile(r"cdr|cdglobal|sumbox|diagnos|dementia|^dx", re.IGNORECASE)
+RATING = re.compile(r"cdr|cdglobal|sumbox|diagnos|dementia|^dx|^group$", re.IGNORECASE)
 
 
 def feature_tables(
