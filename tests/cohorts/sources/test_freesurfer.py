@@ -265,3 +265,11 @@ def test_real_tables_equal_the_real_folder(read, real_data):
 def test_real_participants_get_their_volumes(read, real_data):
     rows = read(real_data / "freesurfer/v7.4.1")
     assert rows[["age", *VOLUMES]].notna().all(axis="columns").to_list() == [True] * 3
+
+
+def test_a_measure_may_be_the_first_line(read, tmp_path):
+    fs.write_subject(tmp_path / "P7", "6")
+    aseg = tmp_path / "P7/stats/aseg.stats"
+    lines = aseg.read_text().splitlines(keepends=True)
+    aseg.write_text("".join(sorted(lines, key=lambda line: "eTIV," not in line)))
+    assert volumes(read("P7").loc["P7"]) == EXPECTED

@@ -126,7 +126,8 @@ def _read_run(files: Mapping[str, str]) -> tuple[_Stats, str]:
 
 def _read_into(stats: _Stats, file: str, measures_in: Callable[[str], dict[str, str]]) -> None:
     try:
-        text = Path(file).read_bytes().decode(errors="replace")
+        # The patterns find a line by the break before it, which the first line needs too.
+        text = "\n" + Path(file).read_bytes().decode(errors="replace")
         stats.measures |= {measure_key(name): float(mm3) for name, mm3 in measures_in(text).items()}
         stats.versions = dict(VERSION.findall(text)) | stats.versions
     except OSError as error:
