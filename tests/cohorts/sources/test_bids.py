@@ -127,6 +127,14 @@ def test_clinica_s_aibl_gives_a_year_of_birth(convert):
     assert rows[["cohort", "age"]].to_numpy().tolist() == [["AIBL", 71]]
 
 
+def test_only_aibl_s_dates_are_known_to_put_the_month_first(convert):
+    table = "participant_id,session_id,examination_date\n{0},M00,03/04/2008\n{0},M01,04/04/2008\n"
+    rows, _ = convert(tables={"participants.tsv": table.format("sub-AIBL9001")}, visits="all")
+    assert rows["day"].to_list() == [0, 31]
+    with pytest.raises(InputError, match="read in two ways"):
+        convert(tables={"participants.tsv": table.format("sub-01")}, visits="all")
+
+
 def test_clinica_s_oasis1_calls_nobody_normal_without_a_rating(convert):
     table = "participant_id,cdr_global,diagnosis\nsub-OASIS19001,n/a,CN\nsub-OASIS19002,0.5,AD\n"
     rows, _ = convert(tables={"participants.tsv": table})

@@ -62,7 +62,7 @@ def manifest_values(table: Table, subjects: pd.Series) -> pd.DataFrame:
         other = cells["diagnosis"].str.fullmatch(OTHER_DEMENTIA)
         cells["diagnosis"] = cells["diagnosis"].mask(other)
         _fill(cells, "other_dementia", pd.Series("yes", cells.index).where(other))
-    rows = Table(cells, table.headings).checked(TSV_KINDS)
+    rows = Table(cells, table.headings).checked(_kinds(cells, cohorts))
 
     for other_name in rows.columns.intersection(list(OTHER_NAMES)):
         _fill(rows, OTHER_NAMES[other_name], rows.pop(other_name))
@@ -77,6 +77,14 @@ def manifest_values(table: Table, subjects: pd.Series) -> pd.DataFrame:
         _fill(rows, "diagnosis", stated["diagnosis"])
         _fill(rows, "other_dementia", stated["other_dementia"].replace("no", None))
     return rows
+
+
+def _kinds(cells: pd.DataFrame, cohorts: pd.Series) -> dict[str, Kind]:
+    """Clinica copies AIBL's dates as they are, with the month first."""
+    if "examination_date" not in cells:
+        return TSV_KINDS
+    only_aibl = cohorts[cells["examination_date"].str.contains("/")].eq("AIBL").all()
+    return TSV_KINDS | {"examination_date": Date(month_first=bool(only_aibl))}
 
 
 def _decoded(cells: pd.DataFrame, cohorts: pd.Series) -> pd.DataFrame:
