@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from keras_ad.cohorts.columns import KINDS
+
 # Not collected, and confirmed missing.
 MISSING = tuple(f"{code}{zeros}" for code in ("-4", "-1") for zeros in ("", ".0", ".00"))
 _MONTHS = {name.lower(): str(number) for number, name in enumerate(calendar.month_abbr) if name}
@@ -35,9 +37,9 @@ class Birth:
     _SPELLINGS = (
         r"[-/]*(?:(?P<month>\d\d?)/)?(?P<year>19\d\d)(?:\.0)?",
         r"(?P<year>19\d\d)-(?P<month>\d\d)(?:-\d\d.*)?",
-        r"(?P<month>\d\d?)/0?1/(?P<year>19\d\d)",
-        r"0?1[/.](?P<month>\d\d?)[/.](?P<year>19\d\d)",
-        r"(?P<month>[a-z]{3})[- ](?:19)?(?P<year>\d\d)",
+        r"(?P<month>\d\d?)/0?1/(?:19)?(?P<year>\d\d)",
+        r"0?1[/.](?P<month>\d\d?)[/.](?:19)?(?P<year>\d\d)",
+        r"(?:0?1[- ])?(?P<month>[a-z]{3})[- ](?:19)?(?P<year>\d\d)",
     )
 
     def parse(self, text: pd.Series) -> pd.Series:
@@ -48,6 +50,24 @@ class Birth:
             possible = month.isna() | pd.to_numeric(month, errors="coerce").between(1, 12)
             births = births.fillna((year + "-" + month.str.zfill(2)).fillna(year).where(possible))
         return births
+
+
+class Genotype:
+    """A spreadsheet makes a date of `3/4`. The alleles have no order, so nothing is guessed."""
+
+    expected = KINDS["apoe"].expected
+    _AS_DATE = (
+        r"0?([234])[-. ]+(feb|mar|apr)",
+        r"(feb|mar|apr)[-. ]+0?([234])",
+        r"20\d\d-0([234])-0([234])(?: 00:00:00)?",
+        r"0?([234])[/.]0?([234])[/.](?:20)?\d\d",
+    )
+
+    def parse(self, text: pd.Series) -> pd.Series:
+        for spelling in self._AS_DATE:
+            alleles = text.str.lower().str.extract(f"^{spelling}$").replace(_MONTHS)
+            text = (alleles[0] + "/" + alleles[1]).fillna(text)
+        return KINDS["apoe"].parse(text)
 
 
 def numbers_in(ids: pd.Series) -> pd.Series:

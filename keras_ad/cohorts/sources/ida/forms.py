@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.sources.ida.codes import MISSING, Birth, Code, phases_in
+from keras_ad.cohorts.sources.ida.codes import MISSING, Birth, Code, Genotype, phases_in
 from keras_ad.cohorts.sources.ida.studies import ADNI, Study
 from keras_ad.cohorts.tables.cells import Kind, Quantity
 from keras_ad.cohorts.tables.table import Table, read_table
@@ -116,7 +116,7 @@ PTDEMOG = Form(
 APOERES = Form(
     "APOERES",
     ("genotype", "apgen1 apgen2"),
-    {"genotype": KINDS["apoe"], "apgen1": _ALLELE, "apgen2": _ALLELE},
+    {"genotype": Genotype(), "apgen1": _ALLELE, "apgen2": _ALLELE},
 )
 REGISTRY = Form("REGISTRY", ("rgcondct examdate", "rgstatus examdate", "ptstatus examdate"))
 # The 1.5 T and 3 T tables have the same columns: only the file's name tells them apart.

@@ -99,7 +99,8 @@ def test_the_registry_dates_a_form_that_has_no_date(t1, tmp_path):
     [
         *(("PTDOB", birth, 70.5) for birth in ("09/1935", "Sep-35", "1935-09-01", "9/1/1935")),
         ("PTDOBMM,PTDOBYY", "9,1935", 70.5),
-        ("PTDOBYY", "1935-01-01", 71),
+        *(("PTDOB", birth, 70.5) for birth in ("01-Sep-35", "9/1/35", "01.09.35")),
+        *(("PTDOBYY", birth, 71) for birth in ("1935-01-01", "1/1/35", "01-Jan-35")),
     ],
 )
 def test_age_comes_from_the_birth_in_any_of_a_persons_rows(t1, tmp_path, columns, cells, age):
@@ -168,3 +169,10 @@ def test_tables_without_any_date_are_refused(tmp_path):
     write_tables(tmp_path, APOERES="PHASE,RID,GENOTYPE\nADNI1,9001,3/4")
     with pytest.raises(InputError, match="No visit has a date"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("cell", ["4-Mar", "03. Apr", "Mar-04", "2025-03-04", "3/4/2025"])
+def test_a_genotype_survives_being_made_a_date(t1, tmp_path, cell):
+    t1()
+    write_tables(tmp_path, APOERES=f"PHASE,RID,GENOTYPE\nADNI1,9001,{cell}")
+    assert values(read(tmp_path), "apoe") == ["3/4"]
