@@ -85,6 +85,17 @@ def test_adnis_people_are_known_by_rid_and_image_id(read):
         assert read(extra, people)["tau"].dropna().to_dict() == {"999_S_0012": "5"}
 
 
+@pytest.mark.parametrize("subject", ["999_S_0012", "ADNI_12", "sub-ADNI999S0012", "AIBL_12"])
+def test_a_rid_is_enough_beside_a_cohort_that_has_none(read, subject):
+    rows = read("RID,tau\n12,5", f"subject,cohort\n{subject},A\nOAS30012,OASIS-3")
+    assert rows["tau"].dropna().to_dict() == {subject: "5"}
+
+
+def test_a_rid_is_refused_if_it_could_be_either_studys(read):
+    with pytest.raises(InputError, match="RIDs overlap"):
+        read("RID,tau\n12,5", "subject\n999_S_0012\nAIBL_12")
+
+
 @pytest.mark.parametrize(
     ("extra", "message"),
     [

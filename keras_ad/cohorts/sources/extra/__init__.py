@@ -9,7 +9,7 @@ from keras_ad.cohorts.columns import COLUMNS, DEFAULTS, GAPS, KINDS, PATHS, VOLU
 from keras_ad.cohorts.manifest import exclusions, missing_images, with_absolute_paths
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.extra.columns import with_our_names
-from keras_ad.cohorts.sources.extra.rows import Pairing, pair_rows
+from keras_ad.cohorts.sources.extra.rows import Pairing, has_both_studies, pair_rows
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.roster import Roster
 from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
@@ -35,6 +35,11 @@ def add(download: Download, found: Found) -> Found | None:
                     download.take([path])
                     found = _joined(found, roster, path, table, pairing)
                     break
+                if "rid" in table.headings and has_both_studies(roster):
+                    raise InputError(
+                        f"{path}: ADNI's and AIBL's RIDs overlap, so a RID does not tell whose a "
+                        "row is. Add a column of IDs such as 002_S_0295 or AIBL_12."
+                    )
         except InputError as error:
             problems += error.problems
     if problems:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, KINDS
+from keras_ad.cohorts.identity import person_key
 from keras_ad.cohorts.sources.roster import Name, Roster, words
 from keras_ad.cohorts.tables.dates import Date
 from keras_ad.cohorts.tables.faults import FAULTS
@@ -19,7 +20,7 @@ ID_HEADING = re.compile(r"(.*_)?([pr]|pt|subj|subject)?id|subj(ect)?|participant
 VISIT_HEADING = re.compile(r"(visit|session|ses|timepoint|wave|viscode2?)(_?(id|no|number))?|scan")
 DATE_HEADING = re.compile(r"((exam(ination)?|vis(it)?|scan|test|study|acq|mri)_?)?date|acq_time")
 # ADNI's and AIBL's own tables know a person by this number alone.
-RID = r"(?i)^(?:\d{3}_S_|AIBL_)0*(\d+)$"
+RID = r"^(?:\d{3}_s|adni|aibl)_0*(\d+)$"
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ def pair_rows(table: Table, roster: Roster, max_gap_days: int) -> Pairing | None
     return max(pairings, key=lambda pairing: pairing.merit, default=None)
 
 
+def has_both_studies(roster: Roster) -> bool:
+    keys = person_key(roster.rows["subject"])
+    return keys[keys.str.match(RID)].str.startswith("aibl").nunique() > 1
+
+
 def _possible_ids(table: Table) -> list[str]:
     """A column of numbers holds IDs only if it comes first, or its heading says so."""
     first = next(filter(None, table.headings))
@@ -74,14 +80,21 @@ def _is_numbers(cells: pd.Series) -> bool:
 
 def _names(ids: pd.Series, roster: Roster) -> dict[int, Name]:
     """By row of the table."""
-    if ids.name == "rid" and roster.rows["cohort"].nunique() == 1:
-        subjects = roster.rows["subject"].drop_duplicates()
-        known = dict(zip(subjects.str.extract(RID, expand=False), subjects, strict=True))
-        ids = ids.str.lstrip("0").map(known).where(ids.notna()).fillna(ids)
+    if ids.name == "rid":
+        ids = _subjects_by_rid(ids, roster)
     elif ids.name in ("image_id", "imageuid"):
         ids = ids.str.replace(r"^(?=\d)", "I", regex=True)
     names = roster.names(ids.dropna().unique())
     return {row: names[text] for row, text in enumerate(ids.to_list()) if text in names}
+
+
+def _subjects_by_rid(rids: pd.Series, roster: Roster) -> pd.Series:
+    """Unchanged if both studies are there, as their RIDs overlap."""
+    if has_both_studies(roster):
+        return rids
+    subjects = roster.rows["subject"].drop_duplicates()
+    known = dict(zip(person_key(subjects).str.extract(RID, expand=False), subjects, strict=True))
+    return rids.str.lstrip("0").map(known).where(rids.notna()).fillna(rids)
 
 
 def _pairings(
