@@ -1,5 +1,6 @@
 """Recognising the sources by their content, and pooling what they hold."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -48,7 +49,7 @@ def read_sources(download: Download) -> Found:
             parts += filter(None, [read(download)])
         except InputError as error:
             problems += error.problems
-    found = Found.pooled(parts)
+    found = Found.pooled([*parts, Found(notes=_unjoined(parts))])
     for add in ADDERS.values():
         try:
             found = add(download, found) or found
@@ -65,6 +66,17 @@ def read_sources(download: Download) -> Found:
     if problems := duplicate_problems(rows):
         raise InputError(*problems)
     return replace(found, rows=rows)
+
+
+def _unjoined(parts: list[Found]) -> tuple[str, ...]:
+    """Both say that they were read, which would suggest that one has filled in the other."""
+    cohorts = Counter(name for part in parts for name in set(part.rows.get("cohort", ())))
+    return tuple(
+        f"{name} is there both as BIDS and in its own tables, and the two are not joined: a BIDS "
+        "session has only the values in its dataset's TSV files."
+        for name in sorted(cohorts)
+        if cohorts[name] > 1
+    )
 
 
 def _unrecognised(download: Download) -> list[str]:

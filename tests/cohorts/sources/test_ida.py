@@ -84,3 +84,9 @@ def test_a_table_of_no_use_is_still_recognised(both, tmp_path):
 def test_a_manifest_that_keeps_adnis_columns_stays_a_manifest(tmp_path):
     write_tables(tmp_path, mine="subject,RID,VISCODE,diagnosis,image_id,day\na,1,bl,AD,I5,0")
     assert values(read(tmp_path / "mine.csv"), "subject", "cohort") == [["a", "unnamed"]]
+
+
+def test_the_user_learns_that_adnis_tables_do_not_reach_clinicas_sessions(both):
+    assert not any("not joined" in note for note in read(both).notes)
+    (both / "participants.tsv").write_text("participant_id\tsex\nsub-ADNI901S0001\tF\n")
+    assert any(note.startswith("ADNI is there both as BIDS") for note in read(both).notes)
