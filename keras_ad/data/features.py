@@ -50,6 +50,13 @@ def feature_tables(
         for why in (MISSING, PARTIAL, MIXED)
         if (names := [name for name in lost if unusable[name] == why])
     ]
+    if "clinical" in inputs:
+        lacking = usable["clinical"].isna().groupby(rows["cohort"]).all()
+        notes += [
+            f"Nobody in {cohort} has {_listed(names)}, so the network can tell that cohort apart."
+            for cohort, lacks in lacking.iterrows()
+            if (names := list(lacking.columns[lacks]))
+        ]
     if "volumes" in inputs and not usable["volumes"].empty and "volumes_source" in rows:
         sources = rows.loc[usable["volumes"].notna().any(axis=1), "volumes_source"].dropna()
         notes += [f"The volumes are from {source}." for source in sources.unique()]

@@ -44,16 +44,22 @@ def manifest(
         The manifest's path.
 
     Raises:
-        InputError: With every problem found. Nothing is written, but archives stay unpacked.
+        InputError: With every problem found. No manifest is written.
     """
     out, people = Path(out), people or People()
     found = gather_scans(sources, out, images, aligned, people)
 
-    not_chosen = _not_chosen(found.rows, people, seed)
+    wanted, download_list = _ids_to_download(found, people, seed), out.with_suffix(".download.txt")
+    try:
+        not_chosen = _not_chosen(found.rows, people, seed)
+    except InputError:
+        # The images that are still to come may fill a class that is short now.
+        if wanted:
+            _write_download_list(wanted, download_list)
+        raise
     rows = found.rows[~found.rows["scan"].isin(not_chosen["scan"])]
     left_out = pd.concat([found.excluded, not_chosen], ignore_index=True)
     selection = choose_people(rows, people, seed=seed, needs_image=False)
-    wanted = _ids_to_download(found, people, seed)
 
     try:
         write_exclusions(left_out, out)
@@ -64,7 +70,7 @@ def manifest(
         say(line)
     say(f"Wrote {out} and {exclusions_path(out).name}.")
     write_blanked(found.blanked, out)
-    _write_download_list(wanted, out.with_suffix(".download.txt"))
+    _write_download_list(wanted, download_list)
     return out
 
 
@@ -99,4 +105,4 @@ def _write_download_list(ids: list[str], path: Path) -> None:
         return
     # One line, as the Image ID field of LONI's search takes it.
     write_text(path, ",".join(ids) + "\n")
-    say(f"{len(ids)} images are still to be downloaded. Their IDs are in {path.name}.")
+    say(f"Images still to download: {len(ids)}. Their IDs are in {path.name}.")

@@ -85,3 +85,8 @@ def test_a_label_is_no_feature_unless_named_and_then_it_leaks():
     features = ["age", "cdr_sb", "diagnosis=ad", "diagnosis=cn"]
     assert giving_away(features, ["cdr"]) == ["cdr_sb", "diagnosis"]
     assert giving_away(features, ["age"]) == ["age"]
+
+
+def test_a_clinical_value_that_a_cohort_lacks_is_pointed_out():
+    _, notes = feature_tables(ROWS.assign(cohort=["x", "y"]), Features(), ["clinical"])
+    assert notes[-1].startswith("Nobody in y has age")

@@ -134,3 +134,7 @@ def test_only_wanted_images_that_are_absent_are_listed_for_download(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(lines))
     assert scans(manifest("t.csv", "m.csv"))[0] == ["a"]
     assert (tmp_path / "m.download.txt").read_text() == "I3,I4\n"
+
+    with pytest.raises(InputError, match="0 usable people in class AD"):
+        manifest("t.csv", "drawn.csv", people=People(per_class=1))
+    assert "I4" in (tmp_path / "drawn.download.txt").read_text()

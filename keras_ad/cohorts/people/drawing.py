@@ -1,5 +1,7 @@
 """Drawing classes of equal size from each cohort, at random or matched by age and sex."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -7,8 +9,10 @@ from keras_ad.errors import InputError
 from keras_ad.files import fingerprint
 from keras_ad.settings.people import People
 
+WHY_SHORT = "`keras-ad manifest`, without any drawing, says why people are not usable."
 
-def draw(scans: pd.DataFrame, people: People, seed: int) -> list[str]:
+
+def draw(scans: pd.DataFrame, cohorts: Iterable[str], people: People, seed: int) -> list[str]:
     """The subjects who are drawn. One who drops out is replaced by the next in the seed's order."""
     members = scans.drop_duplicates("subject")
     # A ticket depends only on the person, so the order is the same whoever else takes part.
@@ -16,7 +20,8 @@ def draw(scans: pd.DataFrame, people: People, seed: int) -> list[str]:
         "subject", key=lambda ids: ids.map(lambda i: fingerprint(seed, i))
     )
     drawn, problems = [], []
-    for cohort, in_cohort in members.groupby("cohort"):
+    for cohort in sorted(set(cohorts)):
+        in_cohort = members[members["cohort"] == cohort]
         classes = [in_cohort[in_cohort["label"] == name] for name in people.classes]
         if short := _short_classes(cohort, classes, people):
             problems += short
@@ -30,7 +35,7 @@ def draw(scans: pd.DataFrame, people: People, seed: int) -> list[str]:
             )
         drawn += [subject for one_of_each in sets[: people.per_class] for subject in one_of_each]
     if problems:
-        raise InputError(*problems)
+        raise InputError(*problems, advice=WHY_SHORT)
     return drawn
 
 

@@ -18,10 +18,10 @@ def column_called(name: str, rows: pd.DataFrame, setting: str) -> str:
     """The manifest's own spelling of a column that a setting names."""
     columns = {_plain(column): column for column in reversed(rows.columns)}
     if _plain(name) not in columns:
-        (nearest, *_) = get_close_matches(name, list(rows), cutoff=0)
+        similar = get_close_matches(name, list(rows), n=1)
+        remedy = f"did you mean {similar[0]}?" if similar else "change that setting."
         raise InputError(
-            f"{setting} needs the column {name}, which the manifest lacks. "
-            f"Add it, or did you mean {nearest}?"
+            f"{setting} needs the column {name}, which the manifest lacks. Add it, or {remedy}"
         )
     return columns[_plain(name)]
 

@@ -101,7 +101,9 @@ def _by_task(rows: pd.DataFrame, people: People) -> pd.DataFrame:
 
 def _by_groups(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     column = column_called(people.label_from, rows, "people.label_from")
-    rated = rows[column].notna()
+    gap = rows.reindex(columns=[f"{column}_gap"]).squeeze(axis="columns")
+    too_far = pd.to_numeric(gap, errors="coerce").abs() > people.max_gap_days
+    rated = rows[column].notna() & ~too_far
     members = pd.DataFrame(
         {
             name: rated & meets(rows, condition, "people.groups")

@@ -11,6 +11,7 @@ from keras_ad.cohorts.people.drawing import draw
 from keras_ad.cohorts.people.filters import column_called, meets
 from keras_ad.cohorts.people.labels import label_rule, label_scans, with_classes
 from keras_ad.cohorts.tables.faults import faults_of
+from keras_ad.errors import InputError
 from keras_ad.settings.people import People
 
 NO_IMAGE = "no image"
@@ -42,25 +43,26 @@ def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image:
     """
     rows = with_one_spelling(rows).sort_values(["subject", "scan"], ignore_index=True)
     people = with_classes(people, rows)
-    scans = _facts(rows, people)
-
     filtered = _filtered_out(rows, people)
+    scans = _facts(rows[filtered.isna()], people)
+
     unusable = scans["unlabelled"].mask(scans["rated"]).fillna(_too_young(scans, people))
     if needs_image:
         # A scan that failed QC may have no image for that very reason, which is given below.
         unusable = unusable.fillna(_reason(~scans["has_image"] & (scans["qc"] != "fail"), NO_IMAGE))
     # Scans outside the task still count as visits: someone who has gone on to CDR 0.5
     # must not come back as a control through an earlier scan.
-    visits = scans[filtered.isna() & unusable.isna()]
+    visits = scans[unusable.isna()]
     other_visits = _changing_class(visits) if people.visits == "all" else _not_kept(visits, people)
-    reasons = filtered.fillna(scans["unlabelled"]).fillna(unusable).fillna(other_visits)
+    reasons = scans["unlabelled"].fillna(unusable).fillna(other_visits)
     failed = scans.loc[reasons.isna() & (scans["qc"] == "fail"), "label"]
     reasons = reasons.fillna(_failed_qc(scans))
     if people.draws_a_sample:
-        reasons = reasons.fillna(_not_drawn(scans[reasons.isna()], people, seed))
+        reasons = reasons.fillna(_not_drawn(scans, reasons.isna(), people, seed))
 
+    columns = tuple(sorted(set(scans.loc[reasons.isna(), "column"])))
+    reasons = filtered.fillna(reasons)
     chosen = reasons.isna()
-    columns = tuple(sorted(set(scans.loc[chosen, "column"])))
     return Selection(
         rows=rows.assign(label=scans["label"])[chosen].reset_index(drop=True),
         excluded=exclusions(rows, reasons)[~chosen].reset_index(drop=True),
@@ -77,10 +79,12 @@ def set_aside(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     A scan with an impossible value stays unless it would go whatever that value should be.
     """
     rows = rows.reset_index(drop=True)
-    scans, in_doubt = _facts(rows, with_classes(people, rows)), faults_of(rows).notna()
+    in_doubt = faults_of(rows).notna()
     reasons = _filtered_out(rows, people, in_doubt)
     if people.visits != "all":
-        visits = scans.assign(rated=scans["rated"] | in_doubt)[reasons.isna()]
+        scans = _facts(rows[reasons.isna()], with_classes(people, rows))
+        in_doubt = in_doubt[scans.index]
+        visits = scans.assign(rated=scans["rated"] | in_doubt)
         superseded = _not_kept(visits, people, prefer=("rated", "has_image"))
         reasons = reasons.fillna(superseded.mask(in_doubt & scans["day"].isna()))
     return exclusions(rows, reasons).dropna(subset="reason")
@@ -117,6 +121,8 @@ def _filtered_out(
         unknown = rows[column_called(condition.column, rows, "people.where")].isna() & in_doubt
         fails = ~meets(rows, condition, "people.where") & ~unknown
         reasons = reasons.fillna(_reason(fails, f"does not meet {condition}"))
+    if people.where and reasons.notna().all():
+        raise InputError(f"No scan meets {' and '.join(people.where)}. Loosen people.where.")
     return reasons
 
 
@@ -156,7 +162,7 @@ def _failed_qc(scans: pd.DataFrame) -> pd.Series:
     return _reason(scans["qc"] == "fail", FAILED_QC + detail)
 
 
-def _not_drawn(scans: pd.DataFrame, people: People, seed: int) -> pd.Series:
+def _not_drawn(scans: pd.DataFrame, usable: pd.Series, people: People, seed: int) -> pd.Series:
     how = f"matched by {' and '.join(people.match)}" if people.match else "balanced"
-    left_over = ~scans["subject"].isin(draw(scans, people, seed))
+    left_over = ~scans["subject"].isin(draw(scans[usable], scans["cohort"], people, seed))
     return _reason(left_over, f"not drawn when the classes were {how} (seed {seed})")

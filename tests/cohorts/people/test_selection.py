@@ -167,6 +167,7 @@ def test_another_dementia_is_neither_a_case_nor_a_control_through_an_earlier_sca
 def test_a_rating_too_far_from_the_scan_is_none():
     rows = table(subject=list("aa"), day=[0, 900], cdr=[0, 1], cdr_gap=[180, -181])
     assert reasons(choose(rows)) == {"s1": "no CDR within 180 days"}
+    assert labels(choose(rows, label_from="cdr", groups={"no": [0], "yes": [1]})) == {"a": "no"}
 
 
 @pytest.mark.parametrize(
@@ -190,6 +191,7 @@ def test_a_filter_on_any_column(where, kept):
     ("settings", "message"),
     [
         ({"where": "aeg > 3"}, "did you mean age"),
+        ({"where": "age > 200"}, "No scan meets age > 200"),
         ({"where": "sex > 3"}, "holds 'F'"),
         ({"where": "sex = 1"}, "one of F, M"),
         ({"label_from": "age"}, "has 1 different values"),
@@ -254,3 +256,15 @@ def test_each_papers_settings_choose_its_scans(paper, expected):
     )
     selection = choose(rows, **tomllib.loads(path.read_text())["people"])
     assert selection.rows["label"].value_counts().to_dict() == expected
+
+
+def test_a_cohort_with_nobody_usable_falls_short_too():
+    rows = table(subject=list("abc"), cohort=list("xxy"), cdr=[0, 1, None])
+    with pytest.raises(InputError, match="Cohort y has 0 usable people in class CN"):
+        choose(rows, per_class=1)
+    assert len(choose(rows, per_class=1, where="cohort = x").rows) == 2
+
+
+def test_the_rule_goes_by_the_scans_that_meet_the_conditions():
+    rows = table(subject=list("ab"), site=["1", "2"], cdr=[0, None], diagnosis="AD")
+    assert labels(choose(rows, where="site = 2")) == labels(choose(rows[1:])) == {"b": "AD"}
