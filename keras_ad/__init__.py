@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from keras_ad.errors import InputError as InputError
     from keras_ad.settings.study import Settings as Settings
     from keras_ad.settings.study import load_settings as load_settings
+    from keras_ad.studies.compare import report as report
     from keras_ad.workflows.demo import demo as demo
     from keras_ad.workflows.manifest import manifest as manifest
     from keras_ad.workflows.preprocess import preprocess as preprocess
@@ -21,6 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "Settings": "settings.study",
     "load_settings": "settings.study",
+    "report": "studies.compare",
     **{name: f"workflows.{name}" for name in ("demo", "manifest", "preprocess", "run", "train")},
 }
 

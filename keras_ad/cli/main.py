@@ -125,6 +125,13 @@ def train(
     _show(keras_ad.train(manifest, out, settings=o.settings_from(context.params), jobs=jobs))
 
 
+@app.command()
+def report(runs: o.Runs, out: o.ComparisonFolder = None) -> None:
+    """Compare finished runs, or write one run's report anew."""
+    written = keras_ad.report(runs, out)
+    typer.echo("\n\n".join([*(t.as_text() for t in written.tables), f"Report: {written.page}"]))
+
+
 def main() -> None:
     try:
         app()

@@ -23,6 +23,10 @@ Sources = Annotated[
 Manifest = Annotated[Path, Argument(metavar="M.csv", help="A manifest: one row for each scan.")]
 OutFile = Annotated[Path, Option("--out", metavar="M.csv", help="The manifest to write.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Each is compared with the first.")]
+ComparisonFolder = Annotated[
+    Path | None, Option("--out", metavar="DIR", help="By default comparison/ in the first run.")
+]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Scans or folds at a time. By default one a core.")
 ]

@@ -1,6 +1,8 @@
-"""The figures of one run."""
+"""The figures of runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,9 @@ from sklearn.metrics import confusion_matrix, roc_curve
 from keras_ad.evaluation.predictions import as_arrays
 
 # Okabe and Ito's, which people with colour blindness can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.")
+DOTS_PER_INCH_IN_PRINT = 300
 FAINT = {"alpha": 0.3, "linewidth": 0.9}
 
 
@@ -42,21 +46,45 @@ def learning_curves(histories: Mapping[int, pd.DataFrame]) -> Figure:
     return figure
 
 
-def _draw_roc(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:
-    def draw(people: pd.DataFrame, name: str, **style: object) -> None:
-        is_member = people["label"] == name
-        if is_member.nunique() == 2:
-            axes.plot(*roc_curve(is_member, people[f"p_{name}"])[:2], **style)  # type: ignore[arg-type]
+def pooled_roc(runs: Mapping[str, tuple[pd.DataFrame, Sequence[str]]]) -> Figure:
+    """From each run's predictions and classes, a curve for the last class."""
+    figure = Figure(figsize=(5, 5), layout="constrained")
+    axes = figure.subplots()
+    for (name, (predictions, classes)), style in zip(runs.items(), _styles(), strict=False):
+        _draw_curve(axes, predictions, classes[-1], label=f"Run {name}", **style)
+    _finish_roc(axes)
+    return figure
 
-    for name, colour in zip(classes[1:] if len(classes) == 2 else classes, COLOURS, strict=False):
+
+def _draw_roc(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:
+    for name, style in zip(classes[1:] if len(classes) == 2 else classes, _styles(), strict=False):
         for _, fold in predictions.groupby("fold"):
-            draw(fold, name, color=colour, **FAINT)
-        draw(predictions, name, color=colour, linewidth=2.2, label=f"{name}, all folds together")
+            _draw_curve(axes, fold, name, **style, **FAINT)
+        label = f"{name}, all folds together"
+        _draw_curve(axes, predictions, name, linewidth=2.2, label=label, **style)
     axes.plot([], [], color="grey", label="Each fold", **FAINT)  # type: ignore[arg-type]
+    axes.set_title("ROC curves")
+    _finish_roc(axes)
+
+
+def _styles() -> Iterator[dict[str, str]]:
+    return (
+        {"color": colour, "linestyle": dash} for dash, colour in cycle(product(DASHES, COLOURS))
+    )
+
+
+def _draw_curve(axes: Axes, people: pd.DataFrame, name: str, **style: Any) -> None:
+    is_member = people["label"] == name
+    if is_member.nunique() == 2:
+        axes.plot(*roc_curve(is_member, people[f"p_{name}"])[:2], **style)
+
+
+def _finish_roc(axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], ":", color="grey", label="Chance")
-    axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title="ROC curves", aspect="equal")
+    axes.set(xlabel="1 - specificity", ylabel="Sensitivity", aspect="equal")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
+    for text in axes.legend(loc="lower right", frameon=False).get_texts():
+        text.set_parse_math(False)  # Classes and runs are named by the user.
 
 
 def _draw_confusion(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:
@@ -68,6 +96,6 @@ def _draw_confusion(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str
         text = f"{counts[row, column]}\n{share:.0%}"
         colour = "white" if share > 0.6 else "black"
         axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=12)
-    axes.set_xticks(range(len(classes)), classes)
-    axes.set_yticks(range(len(classes)), classes)
+    axes.set_xticks(range(len(classes)), classes, parse_math=False)
+    axes.set_yticks(range(len(classes)), classes, parse_math=False)
     axes.set(xlabel="Predicted", ylabel="Label", title="Confusion matrix")

@@ -6,13 +6,13 @@ from keras_ad.cohorts.people.summary import reason_counts
 from keras_ad.files import read_json
 from keras_ad.reports import figures, scores
 from keras_ad.reports.pages import png, write_page
-from keras_ad.runs.folder import RunFolder
+from keras_ad.runs.finished import FinishedRun
 from keras_ad.settings.study import Settings, flattened
 
 
-def write_run_page(run: RunFolder) -> None:
-    config, metrics = run.read_config(), read_json(run.metrics)
-    predictions = pd.read_csv(run.predictions)
+def write_run_page(finished: FinishedRun) -> None:
+    run, config = finished.folder, finished.config
+    metrics, predictions = finished.metrics, finished.predictions
     histories = {
         fold: pd.DataFrame(read_json(run.fold(fold).history))
         for fold in predictions["fold"].unique()
@@ -22,6 +22,7 @@ def write_run_page(run: RunFolder) -> None:
         "run.html",
         config=config,
         metrics=metrics,
+        cohorts=config.cohorts,
         warnings=scores.warnings(metrics),
         verdict=scores.verdict(metrics),
         by_fold=scores.score_table(metrics),

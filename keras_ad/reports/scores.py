@@ -19,7 +19,7 @@ def contenders(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def score_table(metrics: dict[str, Any], pooled: bool = False) -> dict[str, dict[str, list[str]]]:
     """For each contender and score, the value and its interval."""
     return {
-        name: {title: _cell(scores[metric], pooled) for metric, title in METRICS.items()}
+        name: {title: cell(scores[metric], pooled) for metric, title in METRICS.items()}
         for name, scores in contenders(metrics).items()
     }
 
@@ -30,8 +30,9 @@ def as_text(metrics: dict[str, Any]) -> str:
         for name, cells in score_table(metrics).items()
     }
     table = pd.DataFrame(rows).T.rename(columns={METRICS["balanced_accuracy"]: "Balanced"})
-    people = ", ".join(f"{count} {label}" for label, count in metrics["people"].items())
-    return "\n".join([*warnings(metrics), f"Means over folds; {people}.", table.to_string()])
+    return "\n".join(
+        [*warnings(metrics), f"Means over folds; {people(metrics)}.", table.to_string()]
+    )
 
 
 def warnings(metrics: dict[str, Any]) -> list[str]:
@@ -54,7 +55,15 @@ def verdict(metrics: dict[str, Any]) -> str:
     )
 
 
-def _cell(score: dict[str, Any], pooled: bool) -> list[str]:
+def people(metrics: dict[str, Any]) -> str:
+    return ", ".join(f"{count} {label}" for label, count in metrics["people"].items())
+
+
+def mean_and_sd(score: dict[str, Any]) -> str:
+    return cell(score)[0] + ("" if score["sd"] is None else f" ± {score['sd']:.3f}")
+
+
+def cell(score: dict[str, Any], pooled: bool = False) -> list[str]:
     value = score["pooled"]["value"] if pooled else score["mean"]
     interval = (score["pooled"] if pooled else score)["interval"]
     return [

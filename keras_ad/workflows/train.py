@@ -24,6 +24,7 @@ from keras_ad.progress import say
 from keras_ad.reports.pages import png
 from keras_ad.reports.regions import draw_regions
 from keras_ad.reports.run_page import write_run_page
+from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunConfig, RunFolder, versions
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import Features
@@ -88,7 +89,7 @@ def train(
         write_table(predictions, run.predictions)
         metrics = _metrics(predictions, study, config)
         write_json(run.metrics, metrics)
-        write_run_page(run)
+        write_run_page(FinishedRun.read(run.path))
     return Trained(run.report, metrics, study.failures)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-import keras_ad.models  # noqa: F401
+import keras_ad.models
 from keras_ad import InputError, train
 from keras_ad.cohorts.manifest import read_manifest, write_manifest
 from keras_ad.imaging.synthetic import write_cohort
@@ -171,6 +171,11 @@ def test_scores_are_kept_when_the_models_were_deleted(run, manifest, tiny, tmp_p
     copy = shutil.copytree(run, tmp_path / "copy", ignore=shutil.ignore_patterns("fold-*"))
     with pytest.raises(InputError, match="holds another run"):
         train(manifest, copy, settings=tiny())
+
+
+def test_report_writes_the_same_page_from_the_folder_alone(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy", ignore=shutil.ignore_patterns("report.html"))
+    assert keras_ad.report(copy).page.read_text() == (run / "report.html").read_text()
 
 
 def test_any_column_can_be_the_label_and_is_then_no_input(manifest, tiny, tmp_path):

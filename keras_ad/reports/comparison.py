@@ -1,0 +1,114 @@
+"""Several runs side by side: their scores, paired tests, ROC curves, and a page with all three."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from keras_ad.evaluation.metrics import METRICS
+from keras_ad.evaluation.paired import PairedTest, paired_test
+from keras_ad.files import atomic
+from keras_ad.reports import figures, scores
+from keras_ad.reports.pages import png, write_page
+from keras_ad.reports.tables import ResultTable
+from keras_ad.runs.finished import FinishedRun
+
+Runs = Mapping[str, FinishedRun]
+
+PAGE = "comparison.html"
+SHOWN = ("accuracy", "balanced_accuracy", "auc")
+TESTED = ("auc", "accuracy")
+
+
+def comparison_tables(runs: Runs) -> list[ResultTable]:
+    first, *others = runs
+    paired = [name for name in others if runs[name].has_folds_of(runs[first])]
+    return [_scores(runs, paired), *([_tests(runs, paired)] if paired else [])]
+
+
+def comparison_warnings(runs: Runs) -> list[str]:
+    first, *others = runs
+    return [
+        *(f"{name}: {text}" for name, run in runs.items() for text in scores.warnings(run.metrics)),
+        *(
+            f"No paired test of {first} and {name}: their folds differ in people or labels. "
+            "Train both on one manifest, with the same seed and the same choice of people."
+            for name in others
+            if not runs[name].has_folds_of(runs[first])
+        ),
+    ]
+
+
+def write_comparison(runs: Runs, tables: list[ResultTable], folder: Path) -> Path:
+    for earlier in folder.glob("paired_tests.*"):
+        earlier.unlink()
+    for table in tables:
+        table.write(folder)
+    curves = figures.pooled_roc(
+        {n: (run.predictions, run.config.classes) for n, run in runs.items()}
+    )
+    for ending in ("png", "pdf"):
+        with atomic(folder / f"roc.{ending}") as draft:
+            curves.savefig(draft, dpi=figures.DOTS_PER_INCH_IN_PRINT)
+    write_page(
+        folder / PAGE,
+        "comparison.html",
+        names=list(runs),
+        warnings=comparison_warnings(runs),
+        tables=tables,
+        roc=png(curves),
+        cohorts=[cohort for run in runs.values() for cohort in run.config.cohorts],
+    )
+    return folder / PAGE
+
+
+def _scores(runs: Runs, paired: list[str]) -> ResultTable:
+    first = next(iter(runs))
+    lines = [(name, run, run.metrics["model"]) for name, run in runs.items()]
+    # Runs on the first one's folds have its baselines.
+    for name in [name for name in runs if name not in paired]:
+        _, *baselines = scores.contenders(runs[name].metrics).items()
+        suffix = "" if name == first else f" ({name})"
+        lines += [(title + suffix, runs[name], values) for title, values in baselines]
+    rows = [
+        {"Run": name, "People": scores.people(run.metrics)}
+        | {METRICS[metric]: scores.mean_and_sd(values[metric]) for metric in SHOWN}
+        | {"AUC, 95%": scores.cell(values["auc"])[1]}
+        for name, run, values in lines
+    ]
+    note = f"Mean ± SD over folds, and the t interval. Unmarked baselines are those of {first}."
+    return ResultTable("scores", "Scores", rows, " ".join([note, *comparison_warnings(runs)]))
+
+
+def _tests(runs: Runs, paired: list[str]) -> ResultTable:
+    name, first = next(iter(runs.items()))
+    rows = [
+        {"Comparison": f"{name} minus {other}", "Score": METRICS[metric]}
+        | _cells(
+            paired_test(
+                *(run.metrics["model"][metric]["folds"] for run in (first, runs[other])),
+                repeats=first.config.settings.split.repeats,
+            )
+        )
+        for other in paired
+        for metric in TESTED
+    ]
+    note = (
+        "Two-sided t-tests over the same folds. Folds share training people, so the plain p is too "
+        "small; the corrected one (Nadeau and Bengio) allows for that. Neither allows for making "
+        "several comparisons. Differences that are the same in every fold cannot be tested."
+    )
+    return ResultTable("paired_tests", "Paired tests", rows, note)
+
+
+def _cells(test: PairedTest) -> dict[str, str]:
+    def number(value: float | None, digits: int) -> str:
+        return "n/a" if value is None else f"{value:.{digits}f}"
+
+    def p_value(p: float | None) -> str:
+        return "< 0.001" if p is not None and p < 0.001 else number(p, 3)
+
+    return {
+        "Difference": number(test.difference, 3),
+        "Cohen's d": number(test.cohens_d, 2),
+        "p": p_value(test.p),
+        "Corrected p": p_value(test.corrected_p),
+    }

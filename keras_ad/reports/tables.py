@@ -1,0 +1,67 @@
+"""A table of results, as text, Markdown, CSV and LaTeX. Names in it stay text in each."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from keras_ad.cohorts.tables.table import write_table
+from keras_ad.files import write_text
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "[": "{[}"}
+)
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    name: str
+    """Of its files."""
+    title: str
+    rows: list[dict[str, str]]
+    note: str
+
+    def as_text(self) -> str:
+        return f"{self.title}\n{pd.DataFrame(self.rows).to_string(index=False)}\n{self.note}"
+
+    def as_markdown(self) -> str:
+        header, *body = (f"| {line} |" for line in self._lines(" | ", _markdown))
+        rule = "|---" * len(self.rows[0]) + "|"
+        title, note = _markdown(self.title), _markdown(self.note)
+        return "\n".join([f"**{title}**", "", header, rule, *body, "", note, ""])
+
+    def as_latex(self) -> str:
+        """Needs the package booktabs."""
+        header, *body = (rf"{line} \\" for line in self._lines(" & ", _latex))
+        return "\n".join(
+            [
+                r"\begin{table}",
+                rf"\caption{{{_latex(self.title)}. {_latex(self.note)}}}",
+                rf"\begin{{tabular}}{{{'l' * len(self.rows[0])}}}",
+                *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}",
+                r"\end{table}",
+                "",
+            ]
+        )
+
+    def write(self, folder: Path) -> None:
+        write_table(pd.DataFrame(self.rows), folder / f"{self.name}.csv")
+        write_text(folder / f"{self.name}.md", self.as_markdown())
+        write_text(folder / f"{self.name}.tex", self.as_latex())
+
+    def _lines(self, separator: str, escaped: Callable[[str], str]) -> list[str]:
+        lines: list[Iterable[str]] = [self.rows[0], *(row.values() for row in self.rows)]
+        return [separator.join(map(escaped, line)) for line in lines]
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_<>\[\]|$&~])", r"\\\1", text)
+
+
+def _latex(text: str) -> str:
+    return text.translate(_LATEX)

@@ -1,0 +1,1 @@
+"""From several runs to one answer."""
