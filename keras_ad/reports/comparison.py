@@ -84,7 +84,8 @@ def _tests(runs: Runs, paired: list[str]) -> ResultTable:
         {"Comparison": f"{name} minus {other}", "Score": METRICS[metric]}
         | _cells(
             paired_test(
-                *(run.metrics["model"][metric]["folds"] for run in (first, runs[other])),
+                first.metrics["model"][metric]["folds"],
+                runs[other].metrics["model"][metric]["folds"],
                 repeats=first.config.settings.split.repeats,
             )
         )

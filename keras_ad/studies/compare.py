@@ -48,7 +48,8 @@ def _read(runs: Sequence[str | Path]) -> dict[str, FinishedRun]:
     if not paths:
         raise InputError("No run was given. Name the --out of `train` or `run`.")
     shared = os.path.commonpath([path.parent for path in paths])
-    finished, problems = {}, []
+    finished: dict[str, FinishedRun] = {}
+    problems: list[str] = []
     for path in paths:
         try:
             finished[str(path.relative_to(shared))] = FinishedRun.read(path)
