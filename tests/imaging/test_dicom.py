@@ -66,7 +66,6 @@ def test_a_real_series_loads_from_its_archive(real_data):
     assert scan.header.get_zooms() == pytest.approx((0.7, 2 / 3, 2 / 3), abs=1e-3)
 
 
-@pytest.mark.smoke
 def test_a_real_series_goes_from_its_archive_through_qc(real_data, tmp_path):
     listed = manifest(real_data / STUDYFORREST, tmp_path / "m.csv")
     done = preprocess(listed, tmp_path / "out", settings=Preprocessing(size="reduced"), jobs=1)

@@ -78,10 +78,12 @@ def test_centring_leaves_the_adapted_crops_a_mean_of_0_and_a_spread_of_1():
 
 def test_a_feature_token_is_equation_2_or_the_missing_token():
     tokenizer = layers.FeatureTokens(4)
+    tokenizer.build(VALUES.shape)
+    w, b, missing = np.random.default_rng(0).random((3, VALUES.shape[1], 4), "float32")
+    tokenizer.set_weights([w, b + w / 2, missing])  # The offset is the token at x = 0.5.
     with tf.GradientTape() as tape:
         tokens = tokenizer(VALUES)
-    slope, offset, missing = tokenizer.get_weights()
-    np.testing.assert_allclose(tokens[0, 2], 0.9 * slope[2] + offset[2], atol=1e-6)
+    np.testing.assert_allclose(tokens[0, 2], 0.9 * w[2] + b[2], atol=1e-6)
     np.testing.assert_array_equal(tokens[0, 1], missing[1])
     assert np.isfinite(tape.gradient(tokens, tokenizer.weights)).all()
 

@@ -159,7 +159,7 @@ def test_no_file_of_the_users_is_overwritten(tmp_path):
     for source, out, words in [
         (theirs, tmp_path, "its own input"),
         (manifest, tmp_path, "is not from"),
-        (manifest, theirs, "cannot be made a folder"),
+        (manifest, theirs, "Name a folder to write to"),
     ]:
         with pytest.raises(InputError, match=words):
             preprocess(source, out)
