@@ -54,6 +54,8 @@ class Splitting(Section):
 class Training(Section):
     epochs: PositiveInt = 100
     patience: PositiveInt = 15
+    least_epochs: PositiveInt = 40
+    """On a small cohort the loss can stay flat for longer than the patience before it falls."""
     batch_size: PositiveInt = 6
     optimizer: Literal["adamw", "adam", "rmsprop", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 1e-4

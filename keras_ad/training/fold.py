@@ -12,6 +12,7 @@ from keras_ad.layers import CropCentring
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import Training
 from keras_ad.training.job import FoldJob
+from keras_ad.training.stopping import EarlyStoppingAfter
 
 OPTIMIZERS = {
     "adamw": keras.optimizers.AdamW,
@@ -79,10 +80,7 @@ def _fit(job: FoldJob, seed: int) -> keras.Model:
         batches(job.train, training.batch_size, weights, shuffle_seed=seed),
         validation_data=batches(job.validation, training.batch_size, weights),
         epochs=training.epochs,
-        callbacks=[
-            _History(job),
-            keras.callbacks.EarlyStopping(patience=training.patience, restore_best_weights=True),
-        ],
+        callbacks=[_History(job), EarlyStoppingAfter(training.least_epochs, training.patience)],
         shuffle=False,
         verbose=0,
     )

@@ -19,7 +19,7 @@ def table(path):
 
 @pytest.fixture(scope="module")
 def settings(tiny):
-    return tiny(training__epochs=25, training__patience=4, split__folds=3)
+    return tiny(training__epochs=25, training__patience=4, training__least_epochs=1, split__folds=3)
 
 
 @pytest.fixture(scope="module")
