@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -59,7 +60,9 @@ def run_jobs(
 
     def hire() -> loky.ProcessPoolExecutor:
         threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, cores() // jobs)))
-        return loky.ProcessPoolExecutor(1, initializer=_end_with_parent, env=threads)
+        return loky.ProcessPoolExecutor(
+            1, initializer=_end_with, initargs=(os.getpid(),), env=threads
+        )
 
     def give_next_item(worker: loky.ProcessPoolExecutor) -> None:
         item = waiting.popleft()
@@ -96,9 +99,12 @@ def _outcome(future: Future[Result]) -> Result | Failure:
             return Failure(f"{type(error).__name__}: {error}")
 
 
-def _end_with_parent() -> None:
-    def watch(parent: psutil.Process) -> None:
-        parent.wait()
+def _end_with(parent: int) -> None:
+    """The parent gives its own ID, since it may be gone before the worker has started."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
         os._exit(1)
 
-    threading.Thread(target=watch, args=[psutil.Process(os.getppid())], daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

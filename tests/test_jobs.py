@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 from keras_ad.errors import InputError
 from keras_ad.jobs import Failure, run_jobs
@@ -19,3 +21,11 @@ def test_a_job_that_raises_or_dies_costs_only_itself():
 
 def test_workers_are_reused():
     assert len({pid for _, pid in run_jobs(lambda _: os.getpid(), range(6), jobs=2)}) == 2
+
+
+def test_a_worker_ends_if_its_parent_is_gone_before_it_has_started():
+    parent = subprocess.Popen([sys.executable, "-c", ""])
+    parent.wait()
+    script = f"import time, keras_ad.jobs; keras_ad.jobs._end_with({parent.pid}); time.sleep(30)"
+    worker = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (worker.returncode, worker.stderr) == (1, b"")
