@@ -48,7 +48,11 @@ def verdict(metrics: dict[str, Any]) -> str:
     }
     ours = aucs.pop("Network")
     best = max(aucs, key=aucs.__getitem__)
-    outcome = "is above" if round(ours, 3) > round(aucs[best], 3) else "does not beat"
+    auc = metrics["model"]["auc"]
+    lowest, _ = (auc["pooled"] if pooled else auc)["interval"] or (0, 1)
+    outcome = "is above" if lowest > aucs[best] else "is not measurably above"
+    if round(ours, 3) <= round(aucs[best], 3):
+        outcome = "does not beat"
     return (
         f"The network's AUC of {ours:.3f} {outcome} the best simple baseline on the same folds "
         f"({best}: {aucs[best]:.3f})."
