@@ -7,7 +7,6 @@ from functools import cache
 import pandas as pd
 
 from keras_ad.cohorts.identity import folded, person_key
-from keras_ad.cohorts.tables.distinct import on_distinct
 
 Row = dict[str, str]
 
@@ -25,7 +24,7 @@ def duplicate_problems(rows: pd.DataFrame) -> list[str]:
 def _people_in_two_cohorts(rows: pd.DataFrame) -> Iterator[str]:
     if rows["cohort"].nunique() < 2:
         return
-    memberships = rows.assign(person=on_distinct(person_key, rows["subject"]))
+    memberships = rows.assign(person=person_key(rows["subject"]))
     memberships = memberships.drop_duplicates(["person", "cohort"])
     for first, second in _repeats(memberships, memberships["person"]):
         yield (

@@ -79,7 +79,8 @@ def prepare_study(rows: pd.DataFrame, settings: Settings, cache: Path, jobs: int
             crops = cut_crops(study.selection.rows, settings.regions, cache, jobs)
             cut = pd.DataFrame({"crop_row": scans.index, "voxel_hash": crops.hashes}, index=scans)
             failures |= {scans[row]: reason for row, reason in crops.failures.items()}
-            study = plan_study(with_failures(rows, failures), settings)
+            if crops.failures:
+                study = plan_study(with_failures(rows, failures), settings)
         selection = replace(study.selection, rows=study.selection.rows.join(cut, on="scan"))
         return replace(_study_of(selection, settings), crops=crops, failures=[*failures.values()])
     except InputError as error:

@@ -69,12 +69,12 @@ def is_dicom(file: str | Path) -> bool:
     name = os.path.basename(file)  # noqa: PTH119
     if name.lower().endswith(DICOM_ENDINGS):
         return True
-    return bool(_WITHOUT_ENDING.fullmatch(name)) and _start(file, 132).endswith(b"DICM")
+    return bool(_WITHOUT_ENDING.fullmatch(name)) and first_bytes(file, 132).endswith(b"DICM")
 
 
 def is_flat_nifti(file: str | Path) -> bool:
     """Whether its header gives it only two axes that are longer than one voxel."""
-    header = _start(file, 348)
+    header = first_bytes(file, 348)
     if not header.endswith((b"n+1\0", b"ni1\0")):
         return False
     order = "<" if header.startswith(struct.pack("<i", 348)) else ">"
@@ -82,7 +82,7 @@ def is_flat_nifti(file: str | Path) -> bool:
     return sum(length > 1 for length in lengths[:axes]) == 2
 
 
-def _start(file: str | Path, size: int) -> bytes:
+def first_bytes(file: str | Path, size: int) -> bytes:
     try:
         with (gzip.open if str(file).endswith(".gz") else open)(file, "rb") as opened:
             return opened.read(size)

@@ -1,6 +1,5 @@
 """All the files of the sources, listed once. Each reader takes those that it recognises."""
 
-import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -33,7 +32,7 @@ class Download:
         self._by_source = listing.files
         self._files = dict.fromkeys(file for files in listing.files.values() for file in files)
         self._tables = [Path(file) for file in self._files if is_table(file)]
-        self._headers = cache(possible_headers)
+        self.headers = cache(possible_headers)
 
     def files(self, *endings: str) -> list[str]:
         """Those that nobody has taken yet. A folder of DICOM files shows only its first."""
@@ -49,7 +48,7 @@ class Download:
             table
             for table in self._tables
             if str(table) in self._files
-            and any(header.issuperset(columns) for header in self._headers(table))
+            and any(header.issuperset(columns) for header in self.headers(table))
         ]
 
     def named_files(self) -> list[Path]:
@@ -70,9 +69,6 @@ class Download:
         for file in map(str, files):
             self._files.pop(file, None)
             self.taken.add(file)
-
-    def take_under(self, folder: str | Path) -> None:
-        self.take([file for file in self._files if file.startswith(f"{folder}{os.sep}")])
 
     def unrecognised(self) -> list[Path]:
         """The sources from which nothing was taken."""

@@ -1,11 +1,10 @@
 """One image for each visit, where the scanner ran more than once."""
 
-import gzip
-import zlib
 from collections.abc import Callable
 
 import pandas as pd
 
+from keras_ad.cohorts.disk.images import first_bytes
 from keras_ad.cohorts.identity import natural_order
 from keras_ad.cohorts.manifest import exclusions
 
@@ -15,12 +14,7 @@ NOT_PLAIN = r"_ce-|_part-(?!mag)"
 
 
 def has_orientation(image: str) -> bool:
-    opener = gzip.open if image.endswith(".gz") else open
-    try:
-        with opener(image, "rb") as file:
-            return any(file.read(ORIENTATION_CODES.stop)[ORIENTATION_CODES])
-    except (OSError, EOFError, zlib.error):
-        return False
+    return any(first_bytes(image, ORIENTATION_CODES.stop)[ORIENTATION_CODES])
 
 
 def first_runs(

@@ -11,7 +11,7 @@ from keras_ad.cohorts.sources.ida.codes import MISSING, numbers_in, phases_in
 from keras_ad.cohorts.sources.ida.sorting import Sheet, download_date
 from keras_ad.cohorts.tables.dates import Date
 from keras_ad.cohorts.tables.faults import FAULTS
-from keras_ad.cohorts.tables.table import Table, possible_headers, read_table
+from keras_ad.cohorts.tables.table import Table, read_table
 from keras_ad.errors import InputError
 
 # Each fact, with the names that the lists have for it.
@@ -41,7 +41,7 @@ def find_lists(download: Download) -> list[Sheet]:
     return [
         Sheet(path, header, ())
         for path in sorted(paths, key=download_date, reverse=True)
-        if (header := next(filter(_is_list, possible_headers(path)), None))
+        if (header := next(filter(_is_list, download.headers(path)), None))
     ]
 
 

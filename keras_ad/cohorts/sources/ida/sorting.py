@@ -10,7 +10,6 @@ from pathlib import Path
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.ida.forms import COMMON, IDS, REGISTRY, Form
 from keras_ad.cohorts.sources.ida.studies import ADNI, AIBL, Study
-from keras_ad.cohorts.tables.table import possible_headers
 
 _KEYS = (*IDS, "loniuid", "loni_image", "series_id")
 _ONLY_ADNI = {"ptid", "phase", "colprot", "origprot", "viscode2"}
@@ -38,7 +37,9 @@ def sheets_of(
 ) -> tuple[list[Sheet], list[Sheet]]:
     """The study's tables other than `lists`, and those that could be either study's."""
     paths = dict.fromkeys(path for key in _KEYS for path in download.tables_with(key))
-    sheets = [sheet for path in paths if path not in lists and (sheet := _sheet(path, forms))]
+    sheets = [
+        sheet for path in paths if path not in lists and (sheet := _sheet(path, download, forms))
+    ]
     known = {sheet.path: owner for sheet in sheets if (owner := _owner(sheet))}
     owners = [known.get(sheet.path) or _owner_by_company(sheet.path, known) for sheet in sheets]
     return (
@@ -65,8 +66,8 @@ def download_date(path: Path) -> date:
     return date.min
 
 
-def _sheet(path: Path, forms: Sequence[Form]) -> Sheet | None:
-    header = max((names for names in possible_headers(path) if names & set(_KEYS)), key=len)
+def _sheet(path: Path, download: Download, forms: Sequence[Form]) -> Sheet | None:
+    header = max((names for names in download.headers(path) if names & set(_KEYS)), key=len)
     if "subject" in header:  # A manifest.
         return None
     if _LOOK_ALIKE.search(path.stem):
