@@ -1,8 +1,10 @@
 """Keras layers, written with `keras.ops`. Importing them registers them for loading."""
 
+from keras_ad.layers.class_attention import ClassAttention
 from keras_ad.layers.feature_tokens import FeatureTokens
 from keras_ad.layers.lean import GELU, LayerNorm
 from keras_ad.layers.linear import Linear
+from keras_ad.layers.patch_tokens import PatchTokens
 from keras_ad.layers.pooling import AttentionPooling
 from keras_ad.layers.scaling import CropCentring, MinMaxScaling
 from keras_ad.layers.self_attention import SelfAttention
@@ -11,11 +13,13 @@ from keras_ad.layers.token_sequence import TokenSequence
 __all__ = [
     "GELU",
     "AttentionPooling",
+    "ClassAttention",
     "CropCentring",
     "FeatureTokens",
     "LayerNorm",
     "Linear",
     "MinMaxScaling",
+    "PatchTokens",
     "SelfAttention",
     "TokenSequence",
 ]

@@ -35,7 +35,7 @@ class LayerNorm(layers.Layer):
                 lambda upstream: scale * (upstream - _mean(upstream) - y * _mean(upstream * y)),
             )
 
-        standard = standardize(ops.cast(tokens, "float32"))
+        standard = standardize(_precise(tokens))
         return ops.cast(standard * self.gamma + self.beta, self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
@@ -58,11 +58,15 @@ class GELU(layers.Layer):
 
 @ops.custom_gradient
 def _gelu(tokens: Tensor) -> WithGradient:
-    x = ops.cast(tokens, "float32")
+    x = _precise(tokens)
     cumulative = 0.5 + 0.5 * ops.erf(x * math.sqrt(0.5))
     density = ops.exp(-0.5 * ops.square(x)) * (2 * math.pi) ** -0.5
     slope = ops.cast(cumulative + x * density, tokens.dtype)
     return ops.cast(x * cumulative, tokens.dtype), lambda upstream: upstream * slope
+
+
+def _precise(x: Tensor) -> Tensor:
+    return ops.cast(x, keras.backend.result_type(x.dtype, "float32"))
 
 
 def _mean(x: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ class SelfAttention(layers.Layer):
         self.head_size = width // self.heads
 
         def projection(name: str) -> Linear:
-            dense = Linear(width, dtype=self.dtype_policy, name=name)
+            dense = Linear(width, trainable=self.trainable, dtype=self.dtype_policy, name=name)
             dense.build(input_shape)
             return dense
 

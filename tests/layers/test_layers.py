@@ -15,6 +15,8 @@ VALUES = np.array([[0.1, np.nan, 0.9], [0.4, 0.5, np.nan]], "float32")
     ("layer", "inputs"),
     [
         (layers.SelfAttention(2), TOKENS),
+        (layers.ClassAttention(2), TOKENS),
+        (layers.PatchTokens(2, 8), TOKENS[:, :4, :, None]),
         (layers.LayerNorm(epsilon=0.1), TOKENS),
         (layers.GELU(), TOKENS),
         (layers.Linear(3), TOKENS),
@@ -110,3 +112,28 @@ def test_pooling_is_a_softmax_weighted_mean():
 def test_groups_start_with_equal_shares_of_the_pooling():
     _, weights = layers.AttentionPooling([1, 4])(TOKENS)
     np.testing.assert_allclose(weights[0], [0.5, 0.125, 0.125, 0.125, 0.125], atol=1e-6)
+
+
+def test_class_attention_is_the_first_token_of_self_attention_and_so_are_its_gradients():
+    x, results = tf.constant(TOKENS), []
+    for layer in (layers.ClassAttention(2), layers.SelfAttention(2)):
+        layer(x)
+        same = np.random.default_rng(1)
+        layer.set_weights([same.normal(0, 0.3, weight.shape) for weight in layer.weights])
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            cls = tf.reshape(layer(x), (2, -1, 8))[:, 0]
+            loss = tf.reduce_sum(tf.sin(cls))
+        results.append([cls, *tape.gradient(loss, [x, *layer.weights])])
+    for found, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(found, expected, atol=2e-5)
+
+
+def test_patch_tokens_are_a_convolution_of_the_image_in_three_channels():
+    images, embedding = TOKENS[:, :4, :, None], layers.PatchTokens(2, 6)
+    embedding.build(images.shape)
+    embedding.set_weights([rng.normal(size=weight.shape) for weight in embedding.weights])
+    kernel, bias, cls, position = embedding.get_weights()
+    patches = tf.nn.conv2d(images.repeat(3, -1), kernel, 2, "VALID").numpy() + bias
+    expected = np.concatenate([cls, patches[1].reshape(8, 6)]) + position
+    np.testing.assert_allclose(embedding(images)[1], expected, atol=1e-5)
