@@ -27,7 +27,7 @@ def configure(
     import keras
 
     if keras.backend.backend() == "tensorflow":
-        _run_operations_side_by_side(threads)
+        _share_threads(model, threads or cores())
     bfloat16 = chosen_precision(precision) == "bfloat16"
     keras.config.set_dtype_policy("mixed_bfloat16" if bfloat16 else "float32")
 
@@ -41,13 +41,15 @@ def chosen_precision(precision: Precision) -> str:
     )
 
 
-def _run_operations_side_by_side(threads: int | None) -> None:
-    """One thread an operation: attention heads then run in parallel, each in its core's cache."""
+def _share_threads(model: str, threads: int) -> None:
     import tensorflow as tf
 
+    # The multi-ROI network's attention heads run side by side, each in its core's cache. The others
+    # are a chain of large products, each of which can use every thread.
+    within, between = (1, threads) if model == "multi-roi" else (threads, 1)
     try:
-        tf.config.threading.set_intra_op_parallelism_threads(1)
-        tf.config.threading.set_inter_op_parallelism_threads(threads or cores())
+        tf.config.threading.set_intra_op_parallelism_threads(within)
+        tf.config.threading.set_inter_op_parallelism_threads(between)
     except RuntimeError as error:
         raise RuntimeError(
             "TensorFlow has already started with other threads. "
