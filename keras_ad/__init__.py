@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from keras_ad.settings.study import Settings as Settings
     from keras_ad.settings.study import load_settings as load_settings
     from keras_ad.studies.compare import report as report
+    from keras_ad.studies.dashboard import dashboard as dashboard
+    from keras_ad.studies.search import tune as tune
     from keras_ad.workflows.demo import demo as demo
+    from keras_ad.workflows.explain import explain as explain
     from keras_ad.workflows.manifest import manifest as manifest
     from keras_ad.workflows.preprocess import preprocess as preprocess
     from keras_ad.workflows.run import run as run
@@ -23,7 +26,12 @@ _HOMES = {
     "Settings": "settings.study",
     "load_settings": "settings.study",
     "report": "studies.compare",
-    **{name: f"workflows.{name}" for name in ("demo", "manifest", "preprocess", "run", "train")},
+    "tune": "studies.search",
+    "dashboard": "studies.dashboard",
+    **{
+        name: f"workflows.{name}"
+        for name in ("demo", "explain", "manifest", "preprocess", "run", "train")
+    },
 }
 
 

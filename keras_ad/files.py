@@ -3,12 +3,17 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from keras_ad.errors import InputError
+
+LOCK = ".lock"
 
 
 @contextmanager
@@ -29,6 +34,24 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"--out {path}: {error.strerror}. Name a folder to write to.") from error
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep other commands out. A new folder is removed again if the input turns out bad."""
+    is_new = not folder.exists()
+    make_folder(folder)
+    try:
+        with FileLock(folder / LOCK, timeout=0):
+            yield
+    except Timeout as error:
+        raise InputError(
+            f"Another command is working in {folder}. Wait, or choose another --out."
+        ) from error
+    except InputError:
+        if is_new:
+            shutil.rmtree(folder)
+        raise
 
 
 def write_text(path: Path, text: str) -> None:

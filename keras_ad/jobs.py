@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import psutil
 from joblib.externals import loky
@@ -43,48 +43,71 @@ def default_jobs(gib_per_job: float) -> int:
     return max(1, min(cores(), int(psutil.virtual_memory().available / 2**30 / gib_per_job)))
 
 
-def run_jobs(
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
-    jobs: int,
-    tick: Callable[[], None] = lambda: None,
-) -> Iterator[tuple[Item, Result | Failure]]:
-    """Yield each item with its result as it ends, calling `tick` every second meanwhile.
+class Workers:
+    """Processes that are kept from one batch of jobs to the next, since Keras is slow to import.
 
-    Workers are reused, and loky replaces one that grows. Each has an executor to itself, because
-    one death breaks a whole executor.
+    loky replaces one that grows. Each has an executor to itself, because one death breaks a whole
+    executor. With `single_use`, every job has a new process.
     """
-    waiting = deque(items)
-    jobs = min(jobs, len(items))
-    running: dict[Future[Result], tuple[Item, loky.ProcessPoolExecutor]] = {}
 
-    def hire() -> loky.ProcessPoolExecutor:
-        threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, cores() // jobs)))
+    def __init__(self, count: int, *, single_use: bool = False) -> None:
+        self.count, self._single_use = count, single_use
+        self._idle: list[loky.ProcessPoolExecutor] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._idle:
+            self._idle.pop().shutdown(kill_workers=True)
+
+    def run(
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        tick: Callable[[], None] = lambda: None,
+    ) -> Iterator[tuple[Item, Result | Failure]]:
+        """Yield each item with its result as it ends, calling `tick` every second meanwhile."""
+        waiting = deque(items)
+        running: dict[Future[Result], tuple[Item, loky.ProcessPoolExecutor]] = {}
+
+        def start_what_fits() -> None:
+            while waiting and len(running) < self.count:
+                worker = self._idle.pop() if self._idle else self._hire()
+                with suppress(BrokenExecutor):  # It died while idle.
+                    running[worker.submit(function, waiting[0])] = waiting[0], worker
+                    waiting.popleft()
+
+        try:
+            start_what_fits()
+            while running:
+                ended, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
+                tick()
+                for future in ended:
+                    item, worker = running.pop(future)
+                    if self._single_use or isinstance(future.exception(), BrokenExecutor):
+                        worker.shutdown(kill_workers=True)
+                    else:
+                        self._idle.append(worker)
+                    start_what_fits()
+                    yield item, _outcome(future)
+        finally:
+            for _, worker in running.values():
+                worker.shutdown(kill_workers=True)
+
+    def _hire(self) -> loky.ProcessPoolExecutor:
+        threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, cores() // self.count)))
         return loky.ProcessPoolExecutor(
             1, initializer=_end_with, initargs=(os.getpid(),), env=threads
         )
 
-    def give_next_item(worker: loky.ProcessPoolExecutor) -> None:
-        item = waiting.popleft()
-        running[worker.submit(function, item)] = item, worker
 
-    try:
-        for _ in range(jobs):
-            give_next_item(hire())
-        while running:
-            ended, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-            tick()
-            for future in ended:
-                item, worker = running.pop(future)
-                died = isinstance(future.exception(), BrokenExecutor)
-                if died or not waiting:
-                    worker.shutdown(kill_workers=True)
-                if waiting:
-                    give_next_item(hire() if died else worker)
-                yield item, _outcome(future)
-    finally:
-        for _, worker in running.values():
-            worker.shutdown(kill_workers=True)
+def run_jobs(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[tuple[Item, Result | Failure]]:
+    """One batch of jobs, on workers that end with it."""
+    with Workers(min(jobs, len(items))) as workers:
+        yield from workers.run(function, items)
 
 
 def _outcome(future: Future[Result]) -> Result | Failure:

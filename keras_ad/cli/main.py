@@ -1,18 +1,17 @@
 """The `keras-ad` command."""
 
-import sys
+import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import typer
 
 import keras_ad
 from keras_ad.cli import options as o
-from keras_ad.errors import InputError
+from keras_ad.cli.endings import end, run_app, show_exhibits
 
 if TYPE_CHECKING:
     from keras_ad.workflows.train import Trained
-
-SOME_FAILED, BAD_INPUT = 1, 2
 
 app = typer.Typer(
     help="From Alzheimer's MRI downloads to cross-validated results. Research use only.",
@@ -96,7 +95,7 @@ def preprocess(
 ) -> None:
     """Strip, register, measure and check each scan."""
     settings = o.settings_from(context.params).preprocess
-    _end(keras_ad.preprocess(manifest, out, settings=settings, jobs=jobs).failures)
+    end(keras_ad.preprocess(manifest, out, settings=settings, jobs=jobs).failures)
 
 
 @app.command()
@@ -129,18 +128,57 @@ def train(
 def report(runs: o.Runs, out: o.ComparisonFolder = None) -> None:
     """Compare finished runs, or write one run's report anew."""
     written = keras_ad.report(runs, out)
-    typer.echo("\n\n".join([*(t.as_text() for t in written.tables), f"Report: {written.page}"]))
+    show_exhibits(written.tables, written.page)
+
+
+@app.command()
+def explain(
+    run: o.Run, manifest: o.MovedManifest = None, shuffles: o.Shuffles = 3, jobs: o.Jobs = None
+) -> None:
+    """Show what a run's network relies on."""
+    explained = keras_ad.explain(run, manifest=manifest, shuffles=shuffles, jobs=jobs)
+    show_exhibits(explained.exhibits, explained.page)
+
+
+@app.command()
+def tune(
+    context: typer.Context,
+    manifest: o.Manifest,
+    out: o.OutFolder,
+    task: o.Task = None,
+    label: o.Label = None,
+    visits: o.Visits = None,
+    where: o.Where = None,
+    balance: o.Balance = None,
+    match: o.Match = None,
+    model: o.Model = None,
+    recipe: o.Recipe = None,
+    inputs: o.Inputs = None,
+    split: o.Split = None,
+    folds: o.Folds = None,
+    epochs: o.Epochs = None,
+    seed: o.Seed = None,
+    config: o.Config = None,
+    assignments: o.Assignments = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Search for settings with Hyperband, on people who are then never tested."""
+    tuned = keras_ad.tune(manifest, out, settings=o.settings_from(context.params), jobs=jobs)
+    if tuned.table:
+        typer.echo(f"{tuned.table.as_text()}\n\nTo test them: {tuned.command}")
+    end(tuned.failures)
+
+
+@app.command()
+def dashboard(folder: o.SearchFolder, port: o.Port = None) -> None:
+    """Show a search's trials in TensorBoard, on this machine only."""
+    typer.echo(f"The trials are at {keras_ad.dashboard(folder, port=port)} until Ctrl-C.")
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()
 
 
 def main() -> None:
-    try:
-        app()
-    except InputError as error:
-        typer.echo(error, err=True)
-        sys.exit(BAD_INPUT)
-    except OSError as error:
-        typer.echo(f"{error}. Mend that and run again: finished work is kept.", err=True)
-        sys.exit(BAD_INPUT)
+    run_app(app)
 
 
 def _show(trained: "Trained") -> None:
@@ -148,10 +186,4 @@ def _show(trained: "Trained") -> None:
 
     if trained.metrics:
         typer.echo(f"{as_text(trained.metrics)}\nReport: {trained.report}")
-    _end(trained.failures)
-
-
-def _end(failures: list[str]) -> None:
-    for failure in failures:
-        typer.echo(failure, err=True)
-    raise typer.Exit(SOME_FAILED if failures else 0)
+    end(trained.failures)

@@ -24,6 +24,15 @@ Manifest = Annotated[Path, Argument(metavar="M.csv", help="A manifest: one row f
 OutFile = Annotated[Path, Option("--out", metavar="M.csv", help="The manifest to write.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Each is compared with the first.")]
+Run = Annotated[Path, Argument(metavar="RUN", help="The --out of `train` or `run`.")]
+SearchFolder = Annotated[Path, Argument(metavar="DIR", help="The --out of `tune`, or of a study.")]
+Port = Annotated[
+    int | None, Option(min=0, max=65535, metavar="N", help="By default the first free from 6006.")
+]
+MovedManifest = Annotated[
+    Path | None, Option(metavar="M.csv", help="The run's manifest, if it has moved.")
+]
+Shuffles = Annotated[int, Option(min=1, metavar="N", help="Of each input, for its importance.")]
 ComparisonFolder = Annotated[
     Path | None, Option("--out", metavar="DIR", help="By default comparison/ in the first run.")
 ]

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ from keras_ad.imaging.boxes import Grid, crop_affine, resample
 from keras_ad.imaging.scans import load_scan, scan_hash, unit_intensities
 from keras_ad.jobs import Failure, default_jobs
 from keras_ad.progress import Progress
-from keras_ad.settings.regions import Regions
+from keras_ad.settings.regions import REGION_PAIRS, Regions
 
 Result = TypeVar("Result")
 
@@ -33,12 +33,32 @@ INTENSITY_TOLERANCE = 1e-3
 @dataclass(frozen=True)
 class Crops:
     path: Path
-    """A .npy file of shape (rows, regions, *layout.shape): float16 in [0, 1]."""
+    """A .npy file of shape (rows, stored regions, *layout.shape): float16 in [0, 1]."""
     layout: Layout
     failures: dict[int, str]
     """Why the row at this position has no crops. It holds zeros."""
     hashes: list[str | None]
     """Of each row's voxels, however its file stores them. None for a failure."""
+    stored: tuple[str, ...]
+    """The regions in the file, which may be more than the layout's."""
+
+
+class CropStore:
+    """A folder of crops. With `every_pair`, runs on any of the atlas regions share one file."""
+
+    def __init__(self, folder: Path, jobs: int | None, *, every_pair: bool = False) -> None:
+        self.folder, self.jobs, self._every_pair = folder, jobs, every_pair
+        self._known: dict[str, Crops] = {}
+
+    def crops(self, rows: pd.DataFrame, settings: Regions) -> Crops:
+        are_pairs = common_space(rows) == "mni" and set(settings.names) <= set(REGION_PAIRS)
+        widen = self._every_pair and are_pairs
+        cut = settings.model_copy(update={"names": REGION_PAIRS}) if widen else settings
+        key = fingerprint(_images(rows), cut.model_dump(exclude={"by_fold"}))
+        if key not in self._known:
+            self._known[key] = cut_crops(rows, cut, self.folder, self.jobs)
+        crops = self._known[key]
+        return replace(crops, layout=crops.layout.only(settings.names)) if widen else crops
 
 
 def cut_crops(rows: pd.DataFrame, settings: Regions, cache: Path, jobs: int | None = None) -> Crops:
@@ -109,7 +129,8 @@ def _cache_key(images: Sequence[Path], space: str, settings: Regions, jobs: int)
     contents = list(_each(scan_hash, images, jobs))
     labels = scan_hash(settings.label_image) if settings.label_image else None
     # The paths count too, because the recorded failures name them.
-    return fingerprint(CACHE_VERSION, space, settings.model_dump(), labels, images, contents)
+    cut = settings.model_dump(exclude={"by_fold"})
+    return fingerprint(CACHE_VERSION, space, cut, labels, images, contents)
 
 
 def _commonest_grid(images: Sequence[Path]) -> Grid:
@@ -154,7 +175,8 @@ def _write(path: Path, images: Sequence[Path], layout: Layout, jobs: int) -> Non
 def _read(path: Path) -> Crops:
     record = read_json(path.with_suffix(".json"))
     failures = {int(row): reason for row, reason in record["failures"].items()}
-    return Crops(path, Layout.model_validate(record["layout"]), failures, record["hashes"])
+    layout = Layout.model_validate(record["layout"])
+    return Crops(path, layout, failures, record["hashes"], layout.names)
 
 
 def _cut_file(image: Path, layout: Layout) -> tuple[np.ndarray, str]:

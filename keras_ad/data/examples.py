@@ -17,6 +17,8 @@ class Examples:
     crops_file: Path | None
     crop_rows: np.ndarray
     """Where in `crops_file` each scan's crops are."""
+    crop_regions: list[int] | None = None
+    """Which of the file's regions to take, if not all."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -33,7 +35,9 @@ class Examples:
         """The arrays themselves. Only now are these scans' crops read from disk."""
         arrays = dict(self.features)
         if self.crops_file:
-            arrays["mri"] = np.load(self.crops_file, mmap_mode="r")[self.crop_rows]
+            crops = np.load(self.crops_file, mmap_mode="r")
+            regions = np.array(self.crop_regions or range(crops.shape[1]))
+            arrays["mri"] = crops[np.ix_(self.crop_rows, regions)]
         return {name: array.astype(np.float32) for name, array in arrays.items()}
 
     def in_parts(self, size: int) -> Iterator[dict[str, np.ndarray]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, computed_field
@@ -13,7 +13,14 @@ from keras_ad.imaging.boxes import Grid
 from keras_ad.imaging.regions import coverage, region_box, region_mask
 from keras_ad.imaging.scans import load_scan
 from keras_ad.imaging.template import template
-from keras_ad.settings.regions import EQUAL_BOXES, PAPER_REGIONS, REGION_PAIRS, Box, Regions
+from keras_ad.settings.regions import (
+    EQUAL_BOXES,
+    PAPER_REGIONS,
+    REGION_PAIRS,
+    WHOLE_BRAIN,
+    Box,
+    Regions,
+)
 
 Source = Literal["atlas", "boxes", "labels", "equal"]
 
@@ -46,16 +53,29 @@ class Layout(BaseModel):
     coverage: dict[str, float] = {}
     """The share of each region that its box holds, where the region itself is known."""
 
+    def only(self, names: Sequence[str]) -> Self:
+        return self.model_copy(
+            update={
+                "names": tuple(names),
+                "boxes": {name: self.boxes[name] for name in names},
+                "coverage": {name: self.coverage[name] for name in names if name in self.coverage},
+            }
+        )
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def note(self) -> str:
         """How the regions were found, for a report."""
+        if self.names == (WHOLE_BRAIN,) and self.source != "boxes":
+            return "The whole volume was resized, without regions."
         return NOTES[self.source]
 
 
 def atlas_layout(settings: Regions) -> Layout:
     """For images in MNI space."""
     check_atlas_settings(settings)
+    if settings.is_whole_brain:
+        return _whole_layout("atlas", Grid.of(template()), settings)
     names = _chosen(settings, REGION_PAIRS, "the atlases")
     return _layout_of_masks("atlas", names, region_mask, Grid.of(template()), settings)
 
@@ -66,11 +86,13 @@ def check_atlas_settings(settings: Regions) -> None:
             "regions.boxes and regions.label_image are for aligned volumes, and these are in MNI "
             "space. Remove the setting, or set the manifest's space column to aligned."
         )
-    _chosen(settings, REGION_PAIRS, "the atlases")
+    _chosen(settings, (*REGION_PAIRS, WHOLE_BRAIN), "the atlases")
 
 
 def aligned_layout(settings: Regions, grid: Grid) -> Layout:
     """For volumes that share `grid`, to which the atlases do not apply."""
+    if settings.is_whole_brain:
+        return _whole_layout("equal", grid, settings)
     if settings.label_image:
         return _label_layout(settings.label_image, grid, settings)
     if settings.crop == "fixed":
@@ -82,6 +104,12 @@ def aligned_layout(settings: Regions, grid: Grid) -> Layout:
         _require_inside(settings.boxes, grid)
         return _layout_of_boxes("boxes", settings.boxes, "regions.boxes", grid, settings)
     return _layout_of_boxes("equal", _equal_boxes(grid), "volumes not in MNI space", grid, settings)
+
+
+def _whole_layout(source: Source, grid: Grid, settings: Regions) -> Layout:
+    first, second, third = ((0, size) for size in grid.shape)
+    boxes = {WHOLE_BRAIN: (first, second, third)}
+    return Layout(source=source, names=settings.names, boxes=boxes, grid=grid, shape=settings.shape)
 
 
 def _label_layout(path: Path, grid: Grid, settings: Regions) -> Layout:

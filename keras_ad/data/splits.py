@@ -11,6 +11,8 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, Stra
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Splitting
 
+SEARCH_VALIDATION_SHARE = 1 / 3
+
 
 def split_people(
     rows: pd.DataFrame, classes: Sequence[str], settings: Splitting, seed: int
@@ -21,20 +23,50 @@ def split_people(
     column `voxel_hash` have the same image, and stay on one side. Folds are numbered from 1, and
     on through the repeats.
     """
-    unit_of = _inseparable(rows).groupby(rows["subject"]).first()
-    units = rows.groupby(rows["subject"].map(unit_of)).first()
-    _check(rows, units, classes, settings)
+    unit_of, units = _units(rows)
+    is_testable = ~units.index.isin(unit_of[unit_of.index.isin(settings.never_test)])
+    testable = units[is_testable]
+    _check(rows, testable, classes, settings)
     folds: list[pd.DataFrame] = []
     for repeat in range(1, settings.repeats + 1):
         rng = np.random.default_rng([seed, repeat])
-        for rest, _ in _test_sets(units, settings, rng):
-            roles = pd.Series("test", units.index)
-            roles.iloc[rest] = "train"
+        for _, tested in _test_sets(testable, settings, rng):
+            roles = pd.Series("train", units.index)
+            roles[testable.index[tested]] = "test"
+            # An untested person of the tested cohort or site must not train either.
+            is_near = units[settings.by].isin(testable[settings.by].iloc[tested])
+            roles = roles.mask(is_near & ~is_testable)
             _check_enough_remain(units, roles, classes, settings)
-            roles[_validation_set(units.iloc[rest], settings, rng)] = "validation"
-            fold = {"repeat": repeat, "fold": len(folds) + 1, "role": unit_of.map(roles)}
-            folds.append(pd.DataFrame(fold).reset_index())
+            rest = units[roles == "train"]
+            roles[_drawn(rest, settings.validation_share, rng)] = "validation"
+            folds.append(_fold(unit_of.map(roles), repeat, len(folds) + 1))
     return pd.concat(folds, ignore_index=True)
+
+
+def split_for_search(rows: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
+    """One fold without test people, on a share of each class. The others have no row."""
+    unit_of, units = _units(rows)
+    rng = np.random.default_rng([seed, 0])
+    aside = units.loc[_drawn(units, share, rng)]
+    counts = aside["label"].value_counts()
+    if counts.min() < 2:
+        raise InputError(
+            f"search.share {share} sets aside 1 person of class {counts.idxmin()}, too few to "
+            "train and validate on. Raise it, or add people."
+        )
+    roles = pd.Series("train", aside.index)
+    roles[_drawn(aside, SEARCH_VALIDATION_SHARE, rng)] = "validation"
+    return _fold(unit_of.map(roles), repeat=1, number=1)
+
+
+def _units(rows: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
+    """Each person's unit, and a row for each unit."""
+    unit_of = _inseparable(rows).groupby(rows["subject"]).first()
+    return unit_of, rows.groupby(rows["subject"].map(unit_of)).first()
+
+
+def _fold(roles: pd.Series, repeat: int, number: int) -> pd.DataFrame:
+    return pd.DataFrame({"repeat": repeat, "fold": number, "role": roles.dropna()}).reset_index()
 
 
 def _inseparable(rows: pd.DataFrame) -> pd.Series:
@@ -59,9 +91,9 @@ def _test_sets(
     return splitter.split(units, units["label"], groups)
 
 
-def _validation_set(units: pd.DataFrame, settings: Splitting, rng: np.random.Generator) -> pd.Index:
+def _drawn(units: pd.DataFrame, share: float, rng: np.random.Generator) -> pd.Index:
     drawn = [
-        members.sample(max(1, round(len(members) * settings.validation_share)), random_state=rng)
+        members.sample(max(1, round(len(members) * share)), random_state=rng)
         for _, members in units.groupby("label")
     ]
     return pd.concat(drawn).index
@@ -71,8 +103,9 @@ def _check(
     rows: pd.DataFrame, units: pd.DataFrame, classes: Sequence[str], settings: Splitting
 ) -> None:
     counts = units["label"].value_counts().reindex(classes, fill_value=0)
+    testable = " whom no search has seen" if settings.never_test else ""
     problems = [
-        f"Class {label} has {count} people, fewer than the {settings.folds} folds. "
+        f"Class {label} has {count} people{testable}, fewer than the {settings.folds} folds. "
         "Lower --folds, choose another --task, or add people."
         for label, count in counts.items()
         if count < settings.folds and settings.by != "cohort"

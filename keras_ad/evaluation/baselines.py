@@ -40,10 +40,11 @@ def baseline_predictions(
         if values.empty:
             by_fold[fold] = np.tile(np.bincount(labels) / len(labels), (tested.sum(), 1))
             continue
+        fitted = rows["subject"].isin(splits.loc[splits["fold"] == fold, "subject"]) & ~tested
         model = make_pipeline(
             SimpleImputer(strategy="median", keep_empty_features=True),
             StandardScaler(),
             LogisticRegression(class_weight="balanced", max_iter=1000),
         )
-        by_fold[fold] = model.fit(values[~tested], labels[~tested]).predict_proba(values[tested])
+        by_fold[fold] = model.fit(values[fitted], labels[fitted]).predict_proba(values[tested])
     return prediction_table(rows, splits, by_fold, classes)

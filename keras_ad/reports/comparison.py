@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from keras_ad.errors import InputError
 from keras_ad.evaluation.metrics import METRICS
 from keras_ad.evaluation.paired import PairedTest, paired_test
-from keras_ad.files import atomic
 from keras_ad.reports import figures, scores
-from keras_ad.reports.pages import png, write_page
+from keras_ad.reports.cells import number, p_value
+from keras_ad.reports.exhibits import ResultFigure, write_gathered, written
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
 
@@ -21,7 +22,8 @@ TESTED = ("auc", "accuracy")
 def comparison_tables(runs: Runs) -> list[ResultTable]:
     first, *others = runs
     paired = [name for name in others if runs[name].has_folds_of(runs[first])]
-    return [_scores(runs, paired), *([_tests(runs, paired)] if paired else [])]
+    tests = [paired_table({name: runs[name] for name in [first, *paired]})] if paired else []
+    return [_scores(runs, paired), *tests]
 
 
 def comparison_warnings(runs: Runs) -> list[str]:
@@ -40,23 +42,13 @@ def comparison_warnings(runs: Runs) -> list[str]:
 def write_comparison(runs: Runs, tables: list[ResultTable], folder: Path) -> Path:
     for earlier in folder.glob("paired_tests.*"):
         earlier.unlink()
-    for table in tables:
-        table.write(folder)
     curves = figures.pooled_roc(
-        {n: (run.predictions, run.config.classes) for n, run in runs.items()}
+        {name: (run.predictions, run.config.classes) for name, run in runs.items()}
     )
-    for ending in ("png", "pdf"):
-        with atomic(folder / f"roc.{ending}") as draft:
-            curves.savefig(draft, dpi=figures.DOTS_PER_INCH_IN_PRINT)
-    write_page(
-        folder / PAGE,
-        "comparison.html",
-        names=list(runs),
-        warnings=comparison_warnings(runs),
-        tables=tables,
-        roc=png(curves),
-        cohorts=[cohort for run in runs.values() for cohort in run.config.cohorts],
-    )
+    note = "All folds' test people together, for each run's last class against the rest."
+    entries = written([*tables, ResultFigure("roc", "ROC curves", curves, note)], folder, stamp="")
+    cohorts = [cohort for run in runs.values() for cohort in run.config.cohorts]
+    write_gathered(folder / PAGE, ", ".join(runs), entries, comparison_warnings(runs), cohorts)
     return folder / PAGE
 
 
@@ -78,18 +70,21 @@ def _scores(runs: Runs, paired: list[str]) -> ResultTable:
     return ResultTable("scores", "Scores", rows, " ".join([note, *comparison_warnings(runs)]))
 
 
-def _tests(runs: Runs, paired: list[str]) -> ResultTable:
-    name, first = next(iter(runs.items()))
+def paired_table(runs: Runs) -> ResultTable:
+    """The first run against each of the others."""
+    (name, first), *others = runs.items()
+    if differing := [other for other, run in others if not run.has_folds_of(first)]:
+        raise InputError(f"No paired test of {name} and {differing[0]}: their folds differ.")
     rows = [
         {"Comparison": f"{name} minus {other}", "Score": METRICS[metric]}
         | _cells(
             paired_test(
                 first.metrics["model"][metric]["folds"],
-                runs[other].metrics["model"][metric]["folds"],
+                run.metrics["model"][metric]["folds"],
                 repeats=first.config.settings.split.repeats,
             )
         )
-        for other in paired
+        for other, run in others
         for metric in TESTED
     ]
     note = (
@@ -101,12 +96,6 @@ def _tests(runs: Runs, paired: list[str]) -> ResultTable:
 
 
 def _cells(test: PairedTest) -> dict[str, str]:
-    def number(value: float | None, digits: int) -> str:
-        return "n/a" if value is None else f"{value:.{digits}f}"
-
-    def p_value(p: float | None) -> str:
-        return "< 0.001" if p is not None and p < 0.001 else number(p, 3)
-
     return {
         "Difference": number(test.difference, 3),
         "Cohen's d": number(test.cohens_d, 2),

@@ -9,14 +9,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.metrics import confusion_matrix, roc_curve
+from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
 from keras_ad.evaluation.predictions import as_arrays
 
 # Okabe and Ito's, which people with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.")
-DOTS_PER_INCH_IN_PRINT = 300
+MOST_FOLDS_NAMED = 10
 FAINT = {"alpha": 0.3, "linewidth": 0.9}
 
 
@@ -54,6 +54,27 @@ def pooled_roc(runs: Mapping[str, tuple[pd.DataFrame, Sequence[str]]]) -> Figure
         _draw_curve(axes, predictions, classes[-1], label=f"Run {name}", **style)
     _finish_roc(axes)
     return figure
+
+
+def fold_rocs(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:
+    """A curve for each fold, for the last class against the rest."""
+    figure = Figure(figsize=(5, 5.2), layout="constrained")
+    axes, positive = figure.subplots(), classes[-1]
+    folds = [(f"Fold {number}", fold) for number, fold in predictions.groupby("fold")]
+    for (name, fold), style in zip(folds, _styles(), strict=False):
+        label = _with_auc(name, fold, positive) if len(folds) <= MOST_FOLDS_NAMED else None
+        _draw_curve(axes, fold, positive, label=label, linewidth=1.2, alpha=0.8, **style)
+    label = _with_auc("Pooled", predictions, positive)
+    _draw_curve(axes, predictions, positive, label=label, color="grey", linewidth=4, zorder=1)
+    _finish_roc(axes)
+    return figure
+
+
+def _with_auc(name: str, people: pd.DataFrame, positive: str) -> str:
+    is_member = people["label"] == positive
+    if is_member.nunique() < 2:
+        return name
+    return f"{name}: AUC {roc_auc_score(is_member, people[f'p_{positive}']):.3f}"
 
 
 def _draw_roc(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:

@@ -1,11 +1,14 @@
-"""A picture of where each crop lies."""
+"""Pictures of where each crop lies, and of the attention within it."""
 
 import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
 
@@ -14,6 +17,7 @@ from keras_ad.imaging.boxes import Grid
 from keras_ad.imaging.regions import region_mask
 from keras_ad.imaging.scans import load_scan, unit_intensities
 from keras_ad.imaging.template import template
+from keras_ad.reports.cells import spelled
 from keras_ad.settings.regions import Box
 
 BOX_COLOUR = "#56B4E9"
@@ -21,6 +25,8 @@ REGION_COLOUR = "#E69F0099"
 COLUMN_INCHES = 5
 ROW_INCHES = 1.95
 MARGIN_MM = 3
+# So that nearly even attention is not painted as if it had hot spots.
+LEAST_COLOUR_REACH = 0.25
 
 # Axial, coronal and sagittal: the RAS axis that the view looks along, and what lies at its sides.
 VIEWS = {2: "LR", 1: "LR", 0: "PA"}
@@ -28,25 +34,70 @@ VIEWS = {2: "LR", 1: "LR", 0: "PA"}
 
 def draw_regions(layout: Layout, example: Path | None) -> Figure:
     """Three views of each box: with its region on the template, or else on the `example` scan."""
-    on_template = layout.source == "atlas"
-    if on_template:
-        voxels = np.asarray(template().dataobj)
-    else:
-        voxels = np.asarray(load_scan(example).dataobj) if example else np.zeros(layout.grid.shape)
-    brain = _upright(unit_intensities(voxels), layout.grid)
-    columns = min(len(layout.names), 2)
-    rows = math.ceil(len(layout.names) / columns)
-    figure = Figure(figsize=(COLUMN_INCHES * columns, ROW_INCHES * rows), layout="constrained")
-    panels = figure.subfigures(rows, columns, squeeze=False, wspace=0.02)
-    for panel, name in zip(panels.flat, layout.names, strict=False):
-        region = _upright(region_mask(name), layout.grid) if on_template else None
+    brain = _background(layout, example)
+    figure, panels = _panels(layout)
+    for name, panel in panels.items():
+        outlined = layout.source == "atlas" and name in layout.coverage
+        region = _upright(region_mask(name), layout.grid) if outlined else None
         _draw_panel(panel, brain, region, layout.boxes[name], layout.grid)
-        panel.suptitle(_title(name, layout), fontsize=10, x=0.01, ha="left", parse_math=False)
+        _name(panel, _title(name, layout))
     return figure
 
 
+def draw_attention(
+    layout: Layout, example: Path, maps: Mapping[str, np.ndarray], tubelet: Sequence[int]
+) -> Figure:
+    """Each region's map of tubelets, which runs as its crop does, over three views of its box."""
+    brain = _background(layout, example)
+    figure, panels = _panels(layout, extra_inches=0.8)
+    projections = {name: [maps[name].T.mean(axis).T for axis in VIEWS] for name in panels}
+    values = np.concatenate([view.ravel() for views in projections.values() for view in views])
+    reach = max(np.abs(values - 1).max(), LEAST_COLOUR_REACH)
+    colours = ScalarMappable(TwoSlopeNorm(1, max(0, 1 - reach), 1 + reach), "coolwarm")
+    for name, panel in panels.items():
+        views = _draw_panel(panel, brain, None, layout.boxes[name], layout.grid)
+        _, (low, high) = _millimetres(layout.boxes[name], layout.grid)
+        # Voxels beyond the last whole tubelet are in no token.
+        covered = (np.multiply(maps[name].shape, tubelet) / layout.shape)[::-1]
+        ends = np.stack([low, low + (high - low) * covered], axis=1)
+        for axes, axis, heat in zip(views, VIEWS, projections[name], strict=True):
+            (left, right), (bottom, top) = ends[list(_others(axis))]
+            painted = colours.to_rgba(heat, alpha=0.6)
+            axes.imshow(painted, origin="lower", extent=(left, right, bottom, top))
+        _name(panel, spelled(name))
+    legend = figure.subfigs[-1].add_axes((0.25, 0.7, 0.5, 0.2))
+    figure.colorbar(colours, legend, orientation="horizontal")
+    legend.set_xlabel("Attention, as a multiple of the mean over all tubelets", fontsize=9)
+    return figure
+
+
+def _background(layout: Layout, example: Path | None) -> np.ndarray:
+    if layout.source == "atlas":
+        voxels = np.asarray(template().dataobj)
+    else:
+        voxels = np.asarray(load_scan(example).dataobj) if example else np.zeros(layout.grid.shape)
+    return _upright(unit_intensities(voxels), layout.grid)
+
+
+def _panels(layout: Layout, extra_inches: float = 0) -> tuple[Figure, dict[str, SubFigure]]:
+    """A panel for each region and, with `extra_inches`, a last one below them all."""
+    columns = min(len(layout.names), 2)
+    heights = [ROW_INCHES] * math.ceil(len(layout.names) / columns)
+    heights += [extra_inches] * bool(extra_inches)
+    figure = Figure(figsize=(COLUMN_INCHES * columns, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(len(heights), columns, height_ratios=heights, wspace=0.02)
+    panels = {name: figure.add_subfigure(grid[place]) for place, name in enumerate(layout.names)}
+    if extra_inches:
+        figure.add_subfigure(grid[-1, :])
+    return figure, panels
+
+
+def _name(panel: SubFigure, title: str) -> None:
+    panel.suptitle(title, fontsize=10, x=0.01, ha="left", parse_math=False)
+
+
 def _title(name: str, layout: Layout) -> str:
-    title = name.replace("_", " ").capitalize()
+    title = spelled(name)
     if name in layout.coverage:
         return f"{title}: the crop holds {layout.coverage[name]:.1%}"
     return title
@@ -54,7 +105,7 @@ def _title(name: str, layout: Layout) -> str:
 
 def _draw_panel(
     panel: SubFigure, brain: np.ndarray, region: np.ndarray | None, box: Box, grid: Grid
-) -> None:
+) -> list[Axes]:
     field, corners = _millimetres(box, grid)
     if region is None:
         through = (corners.mean(axis=0) / field * brain.shape).astype(int)
@@ -62,7 +113,7 @@ def _draw_panel(
         through = [np.count_nonzero(region, axis=_others(axis)).argmax() for axis in range(3)]
     frame = field + 2 * MARGIN_MM
     widths = [frame[_others(axis)[0]] for axis in VIEWS]
-    views = panel.subplots(1, 3, squeeze=False, width_ratios=widths).flat
+    views = list(panel.subplots(1, 3, squeeze=False, width_ratios=widths).flat)
     for axes, (axis, sides) in zip(views, VIEWS.items(), strict=True):
         across, up = _others(axis)
         extent = (0, field[across], 0, field[up])
@@ -76,6 +127,7 @@ def _draw_panel(
             Rectangle((low[across], low[up]), size[across], size[up], fill=False, color=BOX_COLOUR)
         )
         _frame(axes, field[across], field[up], frame[1:].max(), sides)
+    return views
 
 
 def _frame(axes: Axes, width: float, height: float, frame_height: float, sides: str) -> None:

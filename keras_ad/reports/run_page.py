@@ -3,7 +3,6 @@
 import pandas as pd
 
 from keras_ad.cohorts.people.summary import reason_counts
-from keras_ad.files import read_json
 from keras_ad.reports import figures, scores
 from keras_ad.reports.pages import png, write_page
 from keras_ad.runs.finished import FinishedRun
@@ -13,10 +12,7 @@ from keras_ad.settings.study import Settings, flattened
 def write_run_page(finished: FinishedRun) -> None:
     run, config = finished.folder, finished.config
     metrics, predictions = finished.metrics, finished.predictions
-    histories = {
-        fold: pd.DataFrame(read_json(run.fold(fold).history))
-        for fold in predictions["fold"].unique()
-    }
+    histories = {number: pd.DataFrame(fold.epochs()) for number, fold in finished.folds.items()}
     write_page(
         run.report,
         "run.html",

@@ -1,9 +1,10 @@
 """A table of results, as text, Markdown, CSV and LaTeX. Names in it stay text in each."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -24,14 +25,30 @@ class ResultTable:
     title: str
     rows: list[dict[str, str]]
     note: str
+    stamp: str = ""
+    """What must go wherever the result goes: its scale, or that it leaks."""
+
+    def beside(self, published: Mapping[str, Mapping[str, str]], note: str = "") -> Self:
+        """With a paper's columns. Its rows are found by our first cell, or our first two."""
+        titles = dict.fromkeys(title for cells in published.values() for title in cells)
+        rows = []
+        for row in self.rows:
+            first, second, *_ = row.values()
+            cells = published.get(first) or published.get(f"{first}, {second}", {})
+            rows.append(row | {f"Paper: {title}": cells.get(title, "") for title in titles})
+        return replace(self, rows=rows, note=f"{self.note} {note}".strip())
+
+    @property
+    def caption(self) -> str:
+        return f"{self.note} {self.stamp}".strip()
 
     def as_text(self) -> str:
-        return f"{self.title}\n{pd.DataFrame(self.rows).to_string(index=False)}\n{self.note}"
+        return f"{self.title}\n{pd.DataFrame(self.rows).to_string(index=False)}\n{self.caption}"
 
     def as_markdown(self) -> str:
         header, *body = (f"| {line} |" for line in self._lines(" | ", _markdown))
         rule = "|---" * len(self.rows[0]) + "|"
-        title, note = _markdown(self.title), _markdown(self.note)
+        title, note = _markdown(self.title), _markdown(self.caption)
         return "\n".join([f"**{title}**", "", header, rule, *body, "", note, ""])
 
     def as_latex(self) -> str:
@@ -40,7 +57,7 @@ class ResultTable:
         return "\n".join(
             [
                 r"\begin{table}",
-                rf"\caption{{{_latex(self.title)}. {_latex(self.note)}}}",
+                rf"\caption{{{_latex(self.title)}. {_latex(self.caption)}}}",
                 rf"\begin{{tabular}}{{{'l' * len(self.rows[0])}}}",
                 *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
                 r"\end{tabular}",
@@ -50,7 +67,10 @@ class ResultTable:
         )
 
     def write(self, folder: Path) -> None:
-        write_table(pd.DataFrame(self.rows), folder / f"{self.name}.csv")
+        cells = pd.DataFrame(self.rows)
+        write_table(
+            cells.assign(Note=self.stamp) if self.stamp else cells, folder / f"{self.name}.csv"
+        )
         write_text(folder / f"{self.name}.md", self.as_markdown())
         write_text(folder / f"{self.name}.tex", self.as_latex())
 

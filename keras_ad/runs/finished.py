@@ -9,7 +9,7 @@ import pandas as pd
 from keras_ad.cohorts.tables.formulas import unguarded
 from keras_ad.errors import InputError
 from keras_ad.files import read_json
-from keras_ad.runs.folder import RunConfig, RunFolder
+from keras_ad.runs.folder import FoldFolder, RunConfig, RunFolder
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class FinishedRun:
         names = dict.fromkeys(["subject", "label"], unguarded)
         predictions = pd.read_csv(folder.predictions, converters=names)
         return cls(folder, folder.read_config(), read_json(folder.metrics), predictions)
+
+    @property
+    def folds(self) -> dict[int, FoldFolder]:
+        numbers = sorted(set(self.predictions["fold"].tolist()))
+        return {number: self.folder.fold(number) for number in numbers}
 
     def has_folds_of(self, other: Self) -> bool:
         """Whether each fold tests the same people, under the same labels."""

@@ -1,6 +1,5 @@
 """A run on disk. Its `metrics.json` is written only when every fold is done."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +9,11 @@ from platform import python_version
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from keras_ad.errors import InputError
-from keras_ad.files import make_folder, write_json
-from keras_ad.settings.study import Settings, flattened
+from keras_ad.files import claimed, read_json, write_json
+from keras_ad.settings.study import Settings, differences
 
 FORMAT_VERSION = 1
 PACKAGES = ("keras-ad", "keras", "tensorflow", "numpy", "scikit-learn")
@@ -69,6 +67,17 @@ class FoldFolder:
     def is_done(self) -> bool:
         return self.probabilities.exists() and self.model.exists()
 
+    def epochs(self) -> list[dict[str, float]]:
+        return read_json(self.history) if self.history.exists() else []
+
+    def kept_epoch(self) -> dict[str, float]:
+        return min(self.epochs(), key=lambda epoch: epoch["val_loss"])
+
+    def validation_score(self) -> float:
+        """Accuracy at the kept epoch. The loss breaks ties, and never outweighs one person."""
+        kept = self.kept_epoch()
+        return kept["val_accuracy"] - 1e-6 * kept["val_loss"] / (1 + kept["val_loss"])
+
     def clear(self) -> None:
         for path in (self.probabilities, self.model, self.history):
             path.unlink(missing_ok=True)
@@ -85,6 +94,7 @@ class RunFolder:
         self.report = path / "report.html"
         self.regions = path / "regions.png"
         self.crops = path / "crops"
+        self.explanation = path / "explanation"
 
     def fold(self, number: int) -> FoldFolder:
         return FoldFolder(self.path / f"fold-{number}")
@@ -111,10 +121,7 @@ class RunFolder:
         if not self.config.exists():
             self._require_unused()
             return
-        before, now = flattened(self.read_config().settings), flattened(settings)
-        changes = [
-            f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]
-        ]
+        changes = differences(self.read_config().settings, settings)
         if changes and self.has_results:
             raise self.taken("; ".join(changes))
 
@@ -155,21 +162,9 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, settings: Settings) -> Iterator[None]:
-        """Keep other commands out. A new folder is removed again if the input turns out bad."""
-        is_new = not self.path.exists()
-        make_folder(self.path)
-        try:
-            with FileLock(self.path / ".lock", timeout=0):
-                self.require_same(settings)
-                yield
-        except Timeout as error:
-            raise InputError(
-                f"Another command is training in {self.path}. Wait, or choose another --out."
-            ) from error
-        except InputError:
-            if is_new:
-                shutil.rmtree(self.path)
-            raise
+        with claimed(self.path):
+            self.require_same(settings)
+            yield
 
 
 def versions() -> dict[str, str]:

@@ -28,6 +28,8 @@ class People(Section):
     where: tuple[str, ...] = ()
     """Conditions that a scan must meet."""
     visits: Literal["first", "latest", "all"] = "latest"
+    with_image: bool = False
+    """Keep only people with a usable image even where MRI is no input, to have the same folds."""
     balance: bool = False
     """Draw each cohort's classes down to its smallest."""
     per_class: int | None = Field(default=None, ge=1)

@@ -24,11 +24,14 @@ PAPER_REGIONS = (
     "temporal_right",
 )
 EQUAL_BOXES = tuple(f"box_{number}" for number in range(1, 7))
+WHOLE_BRAIN = "whole_brain"
 
 
 class Regions(Section):
     names: Annotated[tuple[str, ...], Field(min_length=1)] = PAPER_REGIONS
     """Aligned volumes that lack the paper's six use all their boxes or labels, unless named."""
+    by_fold: tuple[tuple[str, ...], ...] = ()
+    """For each fold in turn, which of `names` it uses. By default all."""
     shape: tuple[PositiveInt, PositiveInt, PositiveInt] = (25, 32, 32)
     """Axial slices, rows (back to front) and columns (left to right) of a crop."""
     tau: NonNegativeInt = 10
@@ -39,6 +42,10 @@ class Regions(Section):
     """For aligned volumes: the regions as voxel ranges."""
     label_image: Path | None = None
     """For aligned volumes: an image on their grid, whose value N marks the region `label_N`."""
+
+    @property
+    def is_whole_brain(self) -> bool:
+        return self.names == (WHOLE_BRAIN,) and WHOLE_BRAIN not in self.boxes
 
     @field_validator("boxes")
     @classmethod
@@ -54,7 +61,12 @@ class Regions(Section):
             raise ValueError("give boxes or label_image, not both")
         if len(set(self.names)) < len(self.names):
             raise ValueError("give each region only once in names")
-        unknown = [name for name in self.names if name not in REGION_PAIRS + EQUAL_BOXES]
+        if not all(names and set(names) <= set(self.names) for names in self.by_fold):
+            raise ValueError("give each fold of by_fold some of the regions in names")
+        if WHOLE_BRAIN in self.names and len(self.names) > 1 and not self.boxes:
+            raise ValueError(f"give {WHOLE_BRAIN} alone in names")
+        known = (*REGION_PAIRS, *EQUAL_BOXES, WHOLE_BRAIN)
+        unknown = [name for name in self.names if name not in known]
         if unknown and not (self.boxes or self.label_image):
             raise ValueError(
                 f"there is no region {', '.join(unknown)}; choose from {', '.join(REGION_PAIRS)}"

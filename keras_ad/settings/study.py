@@ -14,6 +14,7 @@ from keras_ad.settings.base import Section, in_words
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
 from keras_ad.settings.regions import Regions
+from keras_ad.settings.search import Search
 from keras_ad.settings.training import (
     MODALITIES,
     Features,
@@ -41,6 +42,17 @@ class Settings(Section):
     split: Splitting = Splitting()
     network: Network = Network()
     training: Training = Training()
+    search: Search = Search()
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with changes such as `{"training.epochs": 20}`."""
+        tree = self.model_dump()
+        for name, value in changes.items():
+            _group_of(name, tree)[name.rpartition(".")[2]] = value
+        return _validated(tree)
+
+    def not_default(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def tubelet_grid(self) -> list[int]:
@@ -67,19 +79,24 @@ def load_settings(
     Raises:
         InputError: Naming every unknown setting and impossible value.
     """
+    return settings_over({}, config, changes or {})
+
+
+def settings_over(
+    defaults: Mapping[str, Any], config: str | Path | None, changes: Mapping[str, Any]
+) -> Settings:
+    """As `load_settings`, with other defaults for some keys."""
     tree = _read(Path(config)) if config else {}
-    for name, value in (changes or {}).items():
-        *sections, key = name.split(".")
-        branch = tree
-        for section in sections:
-            branch = branch.setdefault(section, {})
-            if not isinstance(branch, dict):
-                raise InputError(f"Setting {name}: {section} is a value, not a group of settings.")
-        branch[key] = value
-    try:
-        return Settings.model_validate(tree)
-    except ValidationError as error:
-        raise InputError(*map(_explained, error.errors())) from error
+    for name, value in changes.items():
+        _group_of(name, tree)[name.rpartition(".")[2]] = value
+    for name, value in defaults.items():
+        _group_of(name, tree).setdefault(name.rpartition(".")[2], value)
+    return _validated(tree)
+
+
+def differences(before: Settings, now: Settings) -> list[str]:
+    old, new = flattened(before), flattened(now)
+    return [f"{key} was {old[key]}, not {new[key]}" for key in new if old[key] != new[key]]
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -106,6 +123,21 @@ def flattened(section: BaseModel, prefix: str = "") -> dict[str, Any]:
         else:
             flat[prefix + name] = values[name]
     return flat
+
+
+def _group_of(name: str, tree: dict[str, Any]) -> dict[str, Any]:
+    for section in name.split(".")[:-1]:
+        tree = tree.setdefault(section, {})
+        if not isinstance(tree, dict):
+            raise InputError(f"Setting {name}: {section} is a value, not a group of settings.")
+    return tree
+
+
+def _validated(tree: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(tree)
+    except ValidationError as error:
+        raise InputError(*map(_explained, error.errors())) from error
 
 
 def _read(path: Path) -> dict[str, Any]:

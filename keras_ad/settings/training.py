@@ -49,6 +49,8 @@ class Splitting(Section):
     folds: int = Field(default=7, ge=2)
     repeats: PositiveInt = 1
     validation_share: float = Field(default=0.15, gt=0, le=0.5)
+    never_test: tuple[str, ...] = ()
+    """People on whom the settings were chosen. They train and validate, but are in no test fold."""
 
 
 class Training(Section):

@@ -1,56 +1,42 @@
 """Train one fold, save its model, and only then look at its test people."""
 
+import time
+
 import keras
 import numpy as np
 
-from keras_ad import models
 from keras_ad.data.batches import batches
 from keras_ad.data.examples import Examples
 from keras_ad.errors import InputError
 from keras_ad.files import atomic, write_json
 from keras_ad.layers import CropCentring
-from keras_ad.settings.study import Settings
 from keras_ad.settings.training import Training
+from keras_ad.training.compiled import Blueprint, copy_state, trainer_for
 from keras_ad.training.job import FoldJob
 from keras_ad.training.stopping import EarlyStoppingAfter
-
-OPTIMIZERS = {
-    "adamw": keras.optimizers.AdamW,
-    "adam": keras.optimizers.Adam,
-    "rmsprop": keras.optimizers.RMSprop,
-    "sgd": keras.optimizers.SGD,
-}
 
 
 def train_fold(job: FoldJob) -> None:
     # A seed of its own makes a fold the same whichever worker takes it, and whenever.
     seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
     keras.utils.set_random_seed(seed)
-    trained = _fit(job, seed)
-
+    training, policy = job.settings.training, keras.config.dtype_policy().name
+    blueprint = Blueprint.of(job.settings, job.train.shapes())
     # The saved model computes in float32, so that it gives these probabilities on any machine.
-    keras.config.set_dtype_policy("float32")
-    model = _build(job.settings, job.train.shapes())
-    model.set_weights(trained.get_weights())
+    model = blueprint.build("float32")
+    _adapt(model, job.train)
+
+    trainer = trainer_for(model, blueprint, training, policy)
+    _fit(trainer, job, seed)
+    if not len(job.test):
+        return
+    copy_state(trainer, model)
     with atomic(job.folder.model) as draft:
         model.save(draft)
 
-    parts = job.test.in_parts(job.settings.training.batch_size)
-    probabilities = np.concatenate([model.predict_on_batch(part) for part in parts])
+    parts = job.test.in_parts(training.batch_size)
+    probabilities = np.concatenate([keras.ops.convert_to_numpy(model(part)) for part in parts])
     write_json(job.folder.probabilities, probabilities.tolist())
-    keras.utils.clear_session()
-
-
-def _build(settings: Settings, shapes: dict[str, tuple[int, ...]]) -> keras.Model:
-    regions, *region_shape = shapes.get("mri", (0,))
-    return models.BY_NAME[settings.model](
-        regions=regions,
-        region_shape=region_shape,
-        clinical=shapes.get("clinical", (0,))[0],
-        volumes=shapes.get("volumes", (0,))[0],
-        classes=len(settings.people.classes),
-        **settings.network.model_dump(),
-    )
 
 
 def _adapt(model: keras.Model, train: Examples) -> None:
@@ -61,20 +47,8 @@ def _adapt(model: keras.Model, train: Examples) -> None:
             layer.adapt(part["mri"][0] for part in train.in_parts(1))
 
 
-def _fit(job: FoldJob, seed: int) -> keras.Model:
+def _fit(model: keras.Model, job: FoldJob, seed: int) -> None:
     training = job.settings.training
-    model = _build(job.settings, job.train.shapes())
-    _adapt(model, job.train)
-    model.compile(
-        OPTIMIZERS[training.optimizer](
-            training.learning_rate,
-            weight_decay=training.weight_decay,
-            clipvalue=training.clip_value,
-        ),
-        "sparse_categorical_crossentropy",
-        metrics=["accuracy"],
-        jit_compile=False,
-    )
     weights = _class_weights(job.train.labels, training)
     model.fit(
         batches(job.train, training.batch_size, weights, shuffle_seed=seed),
@@ -84,7 +58,6 @@ def _fit(job: FoldJob, seed: int) -> keras.Model:
         shuffle=False,
         verbose=0,
     )
-    return model
 
 
 def _class_weights(labels: np.ndarray, training: Training) -> np.ndarray:
@@ -100,10 +73,13 @@ class _History(keras.callbacks.Callback):
         self.path = job.folder.history
         self.epochs: list[dict[str, float]] = []
 
+    def on_epoch_begin(self, epoch: int, logs: dict[str, float]) -> None:
+        self.began = time.monotonic()
+
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         if not np.isfinite(list(logs.values())).all():
             raise InputError(
                 f"The loss is not a number after epoch {epoch + 1}. Lower training.learning_rate."
             )
-        self.epochs.append({"epoch": epoch + 1, **logs})
+        self.epochs.append({"epoch": epoch + 1, **logs, "seconds": time.monotonic() - self.began})
         write_json(self.path, self.epochs)

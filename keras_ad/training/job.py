@@ -1,9 +1,12 @@
 """One fold's work, described without Keras so that only the workers pay for loading it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from keras_ad.backend import configure
 from keras_ad.data.examples import Examples
+from keras_ad.data.plan import Plan
 from keras_ad.quiet import silenced
 from keras_ad.runs.folder import FoldFolder
 from keras_ad.settings.study import Settings
@@ -17,14 +20,26 @@ class FoldJob:
     train: Examples
     validation: Examples
     test: Examples
+    """Empty in a search, which keeps only the learning curves."""
     threads: int
+
+    @classmethod
+    def of(cls, plan: Plan, number: int, folder: FoldFolder, threads: int) -> "FoldJob":
+        train, validation, test = (
+            plan.examples(number, role) for role in ("train", "validation", "test")
+        )
+        return cls(number, folder, plan.settings, train, validation, test, threads)
+
+    @contextmanager
+    def backend(self) -> Iterator[None]:
+        with silenced():
+            precision = self.settings.training.precision
+            configure(self.settings.model, precision=precision, threads=self.threads)
+            yield
 
 
 def run_fold_job(job: FoldJob) -> None:
-    with silenced():
-        configure(
-            job.settings.model, precision=job.settings.training.precision, threads=job.threads
-        )
+    with job.backend():
         from keras_ad.training.fold import train_fold
 
         train_fold(job)

@@ -16,7 +16,7 @@ from keras_ad.cohorts.people import summary
 from keras_ad.cohorts.people.labels import with_classes
 from keras_ad.cohorts.people.selection import choose_people, with_failures
 from keras_ad.cohorts.volumes import has_all_volumes
-from keras_ad.data.study import Study, plan_study
+from keras_ad.data.plan import Plan, plan_run
 from keras_ad.errors import InputError
 from keras_ad.files import atomic, file_hash, write_text
 from keras_ad.progress import duration, say
@@ -56,25 +56,25 @@ def run(
     manifest = folder.path / "manifest.csv"
     found = gather_scans(sources, manifest, images, aligned, settings.people)
     settings = settings.model_copy(update={"people": with_classes(settings.people, found.rows)})
-    study = plan_study(found.rows, settings, measured_later=True)
+    plan = plan_run(found.rows, settings, measured_later=True)
     # All who could be drawn stay in the manifest, so that a scan that fails QC can be replaced.
     everyone = settings.people.without_sampling()
-    usable = choose_people(found.rows, everyone, seed=0, needs_image="mri" in study.inputs)
+    usable = choose_people(found.rows, everyone, seed=0, needs_image=plan.needs_images)
     rows = _among(found.rows, usable.rows["scan"])
     excluded = pd.concat([found.excluded, usable.excluded])
-    first_drawn = _among(rows, study.selection.rows["scan"])
-    needs_scans = _needs_scans(first_drawn, study)
+    first_drawn = _among(rows, plan.selection.rows["scan"])
+    needs_scans = _needs_scans(first_drawn, plan)
 
     with folder.claimed(settings):
         _write_unless_taken(rows, excluded, manifest, folder)
     write_blanked(found.blanked, manifest)
-    say(_expectation(first_drawn if needs_scans else rows[:0], study, settings, jobs))
+    say(_expectation(first_drawn if needs_scans else rows[:0], plan, settings, jobs))
     for line in summary.flow(excluded, rows):
         say(line)
 
     failures = []
     if needs_scans:
-        prepared = _preprocess_those_drawn(manifest, "mri" in study.inputs, settings, jobs)
+        prepared = _preprocess_those_drawn(manifest, plan.needs_images, settings, jobs)
         manifest, failures = prepared.manifest, prepared.failures
     try:
         trained = train(manifest, folder.path, settings=settings, jobs=jobs)
@@ -87,10 +87,10 @@ def _among(rows: pd.DataFrame, scans: Iterable[str]) -> pd.DataFrame:
     return rows[rows["scan"].isin(scans)]
 
 
-def _needs_scans(rows: pd.DataFrame, study: Study) -> bool:
+def _needs_scans(rows: pd.DataFrame, plan: Plan) -> bool:
     has_images = "image" in rows and rows["image"].notna().any()
-    to_measure = "volumes" in study.inputs and not has_all_volumes(rows)
-    return has_images and ("mri" in study.inputs or to_measure)
+    to_measure = "volumes" in plan.inputs and not has_all_volumes(rows)
+    return has_images and (plan.needs_images or to_measure)
 
 
 def _preprocess_those_drawn(
@@ -141,9 +141,9 @@ def _write_unless_taken(
     write_exclusions(excluded, manifest)
 
 
-def _expectation(scans: pd.DataFrame, study: Study, settings: Settings, jobs: int | None) -> str:
+def _expectation(scans: pd.DataFrame, plan: Plan, settings: Settings, jobs: int | None) -> str:
     preprocessing = preprocessing_seconds(scans, settings.preprocess, jobs)
-    training = training_seconds(study, settings, worker_count(jobs, study.splits["fold"].max()))
+    training = training_seconds([plan], worker_count(jobs, len(plan.folds)))
     return (
         f"Expect about {duration(preprocessing + training)}: {duration(preprocessing)} to "
         f"preprocess {len(scans)} scans and {duration(training)} to train. It takes less where "

@@ -8,7 +8,8 @@ import pytest
 from keras_ad import InputError, run
 from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.cohorts.people.selection import choose_people
-from keras_ad.data.study import prepare_study
+from keras_ad.data.crops import CropStore
+from keras_ad.data.plan import prepare_run
 
 
 @pytest.fixture
@@ -47,9 +48,9 @@ def test_only_those_drawn_are_preprocessed_and_a_failure_is_replaced(source, tin
 def test_a_scan_that_gives_no_crops_is_replaced_too(source, tiny, tmp_path):
     settings = tiny(people__per_class=5)
     spoiled = spoil_a_drawn_case(source, settings)
-    study = prepare_study(read_manifest(source), settings, tmp_path / "crops", jobs=1)
-    assert study.selection.rows["label"].value_counts().to_list() == [5, 5]
-    assert [spoiled in failure for failure in study.failures] == [True]
+    plan = prepare_run(read_manifest(source), settings, CropStore(tmp_path / "crops", jobs=1))
+    assert plan.selection.rows["label"].value_counts().to_list() == [5, 5]
+    assert [spoiled in failure for failure in plan.failures] == [True]
 
 
 def test_a_class_that_qc_leaves_short_is_an_error(source, tiny, tmp_path):

@@ -1,7 +1,6 @@
 """From a manifest's rows to all that a run trains on."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from keras_ad.cohorts.columns import VOLUMES
 from keras_ad.cohorts.people.selection import Selection, choose_people, with_failures
 from keras_ad.cohorts.people.summary import class_counts
 from keras_ad.cohorts.volumes import has_all_volumes
-from keras_ad.data.crops import Crops, common_space, cut_crops
+from keras_ad.data.crops import Crops, CropStore, common_space
 from keras_ad.data.examples import Examples
 from keras_ad.data.features import feature_tables
 from keras_ad.data.layout import check_atlas_settings
@@ -22,7 +21,8 @@ from keras_ad.settings.training import MODALITIES
 
 
 @dataclass(frozen=True)
-class Study:
+class Plan:
+    settings: Settings
     selection: Selection
     splits: pd.DataFrame
     tables: dict[str, pd.DataFrame]
@@ -33,13 +33,40 @@ class Study:
     failures: list[str] = field(default_factory=list)
     """Why each scan that was tried gave no crops."""
 
-    def examples(self) -> Examples:
-        rows = self.selection.rows
+    @property
+    def folds(self) -> range:
+        return range(1, self.splits["fold"].max() + 1)
+
+    @property
+    def needs_images(self) -> bool:
+        wanted = "mri" in self.inputs or self.settings.people.with_image
+        return wanted and _has_images(self.selection.rows)
+
+    @property
+    def is_synthetic(self) -> bool:
+        return bool((self.selection.rows["cohort"] == "synthetic").any())
+
+    def regions(self, fold: int) -> tuple[str, ...]:
+        if not self.crops:
+            return ()
+        by_fold = self.settings.regions.by_fold
+        return by_fold[fold - 1] if by_fold else self.crops.layout.names
+
+    def scans(self, fold: int, role: str) -> pd.DataFrame:
+        rows, people = self.selection.rows, self.splits.query("fold == @fold and role == @role")
+        return rows[rows["subject"].isin(people["subject"])]
+
+    def examples(self, fold: int, role: str) -> Examples:
+        rows = self.scans(fold, role)
+        stored = self.crops.stored if self.crops else ()
         return Examples(
             labels=rows["label"].map(self.selection.classes.index).to_numpy(np.int64),
-            features={name: table.to_numpy() for name, table in self.features.items()},
+            features={
+                name: table.loc[rows.index].to_numpy() for name, table in self.features.items()
+            },
             crops_file=self.crops.path if self.crops else None,
             crop_rows=rows.get("crop_row", rows.index).to_numpy(),
+            crop_regions=[stored.index(name) for name in self.regions(fold)],
         )
 
     @property
@@ -54,35 +81,37 @@ class Study:
         return fingerprint([table.to_dict("list") for table in tables], boxes)
 
 
-def plan_study(rows: pd.DataFrame, settings: Settings, measured_later: bool = False) -> Study:
+def plan_run(rows: pd.DataFrame, settings: Settings, measured_later: bool = False) -> Plan:
     """Choose and split the people, opening no image. Raises whatever would stop the training.
 
     With `measured_later`, native scans count as what `preprocess` will make of them.
     """
-    uses_mri = "mri" in (settings.inputs or MODALITIES) and _has_images(rows)
-    selection = choose_people(rows, settings.people, seed=settings.seed, needs_image=uses_mri)
+    wanted = "mri" in (settings.inputs or MODALITIES) or settings.people.with_image
+    needs_image = wanted and _has_images(rows)
+    selection = choose_people(rows, settings.people, seed=settings.seed, needs_image=needs_image)
     if measured_later:
         selection = replace(selection, rows=_as_if_preprocessed(selection.rows))
-    return _study_of(selection, settings)
+    return _plan_of(selection, settings)
 
 
-def prepare_study(rows: pd.DataFrame, settings: Settings, cache: Path, jobs: int | None) -> Study:
+def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Plan:
     """The plan, with its crops cut. A scan that turns out unusable counts as having failed QC."""
-    study = plan_study(rows, settings)
-    if "mri" not in study.inputs:
-        return study
+    plan = plan_run(rows, settings)
+    if not plan.needs_images:
+        return plan
     failures: dict[str, str] = {}
     cut = pd.DataFrame()
     try:
         # Once more only if someone is drawn in the place of a failure.
-        while not (scans := study.selection.rows["scan"]).isin(cut.index).all():
-            crops = cut_crops(study.selection.rows, settings.regions, cache, jobs)
+        while not (scans := plan.selection.rows["scan"]).isin(cut.index).all():
+            crops = store.crops(plan.selection.rows, settings.regions)
             cut = pd.DataFrame({"crop_row": scans.index, "voxel_hash": crops.hashes}, index=scans)
             failures |= {scans[row]: reason for row, reason in crops.failures.items()}
             if crops.failures:
-                study = plan_study(with_failures(rows, failures), settings)
-        selection = replace(study.selection, rows=study.selection.rows.join(cut, on="scan"))
-        return replace(_study_of(selection, settings), crops=crops, failures=[*failures.values()])
+                plan = plan_run(with_failures(rows, failures), settings)
+        selection = replace(plan.selection, rows=plan.selection.rows.join(cut, on="scan"))
+        seen = crops if "mri" in plan.inputs else None
+        return replace(_plan_of(selection, settings), crops=seen, failures=[*failures.values()])
     except InputError as error:
         raise InputError(*failures.values(), *error.problems) from error
 
@@ -96,7 +125,7 @@ def _as_if_preprocessed(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**dict.fromkeys(VOLUMES, 1.0), volumes_source="preprocess")
 
 
-def _study_of(selection: Selection, settings: Settings) -> Study:
+def _plan_of(selection: Selection, settings: Settings) -> Plan:
     rows = selection.rows
     if rows.empty:
         raise InputError(
@@ -108,15 +137,22 @@ def _study_of(selection: Selection, settings: Settings) -> Study:
     tables, notes = feature_tables(rows, settings.features, asked, selection.label_columns)
     inputs = _usable_inputs(rows, tables, settings, notes)
     if "mri" in inputs:
-        _check_mri(rows, settings)
+        _check_mri(rows, settings, splits["fold"].max())
     elif not _has_images(rows):
         notes += ["The manifest has no images, so the network sees no MRI."] * ("mri" in asked)
     elif without := rows["image"].isna().sum():
         notes.append(f"{without} of these scans have no image, and a run on MRI leaves them out.")
-    return Study(selection, splits, tables, inputs, notes + _shared_images(rows))
+    if untested := rows["subject"].nunique() - splits.query("role == 'test'")["subject"].nunique():
+        notes.append(f"The settings were chosen on {untested} of these people, who are not tested.")
+    return Plan(settings, selection, splits, tables, inputs, notes + _shared_images(rows))
 
 
-def _check_mri(rows: pd.DataFrame, settings: Settings) -> None:
+def _check_mri(rows: pd.DataFrame, settings: Settings, folds: int) -> None:
+    if len(settings.regions.by_fold) not in (0, folds):
+        raise InputError(
+            f"regions.by_fold has {len(settings.regions.by_fold)} lists, and the run has {folds} "
+            "folds. Give one list for each fold."
+        )
     if "slice_of" in rows and rows["slice_of"].notna().any():
         raise InputError(
             f"The images are 2D slices, and the {settings.model} network needs 3D volumes. "

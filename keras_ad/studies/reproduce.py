@@ -1,0 +1,152 @@
+"""From a paper's experiments and a manifest to tables, figures and one page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from keras_ad.cohorts.tables.table import write_table
+from keras_ad.data.crops import CropStore
+from keras_ad.errors import InputError
+from keras_ad.files import claimed
+from keras_ad.jobs import Workers, default_jobs
+from keras_ad.progress import duration, say
+from keras_ad.reports.exhibits import Exhibit, write_gathered, written
+from keras_ad.reports.scores import SYNTHETIC
+from keras_ad.settings.study import Settings, flattened, settings_over
+from keras_ad.studies.design import Changes, Experiment, Paper, ScaleName
+from keras_ad.studies.folder import Identity, StudyFolder, require_identity
+from keras_ad.studies.search import search_seconds
+from keras_ad.studies.study import Study
+from keras_ad.training.cost import explaining_seconds
+from keras_ad.training.cross_validation import GIB_PER_JOB
+from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
+
+
+@dataclass
+class Reproduced:
+    page: Path
+    stamp: str
+    """The scale, and any warning, as printed on each table and figure."""
+    exhibits: list[Exhibit] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """What the data did not allow, and why."""
+    failures: list[str] = field(default_factory=list)
+
+
+def reproduce(
+    paper: Paper,
+    experiments: Sequence[Experiment],
+    manifest: str | Path,
+    out: str | Path,
+    *,
+    scale: ScaleName = "paper",
+    config: str | Path | None = None,
+    changes: Changes | None = None,
+    jobs: int | None = None,
+) -> Reproduced:
+    """Train what the experiments need and `out` still lacks, then write their results.
+
+    The settings are the paper's protocol, changed by the scale, by `config` and by `changes`.
+
+    Raises:
+        InputError: If the input is bad, allows none of the experiments, or `out` holds a study
+            with other settings or data.
+    """
+    listing, folder = Listing.read(Path(manifest)), StudyFolder(Path(out))
+    protocol = {"people.with_image": True, **paper.protocol, **paper.scales[scale].changes}
+    settings = listing.completed(settings_over(protocol, config, changes or {}))
+    identity = Identity(purpose=f"{paper.title} at scale {scale}", settings=settings)
+    with claimed(folder.path), Workers(jobs or default_jobs(GIB_PER_JOB)) as workers:
+        require_identity(folder.identity, identity, folder.has_results)
+        store = CropStore(folder.crops, jobs, every_pair=True)
+        plan = listing.plan(settings, store)
+        identity.data_fingerprint = plan.fingerprint()
+        require_identity(folder.identity, identity, folder.has_results)
+        write_table(plan.splits, folder.splits)
+        write_table(pd.concat([listing.excluded, plan.selection.excluded]), folder.excluded)
+        for line in remarks_on(plan):
+            say(line)
+
+        study = Study(listing, plan, paper.scales[scale], folder, store, workers)
+        warnings = [
+            _scale(scale, study, settings_over(protocol, None, {})),
+            *[SYNTHETIC] * plan.is_synthetic,
+            *leaks_of(plan),
+        ]
+        made = Reproduced(folder.page, " ".join(warnings))
+        for experiment in _train_for(experiments, study, made):
+            _make(experiment, study, made)
+        cohorts = list(plan.selection.people_by_cohort().index)
+        remarks = [paper.source, *remarks_on(plan)]
+        write_gathered(folder.page, paper.title, folder.entries(), warnings, cohorts, remarks)
+    made.failures = plan.failures + study.failures
+    return made
+
+
+def _scale(name: str, study: Study, usual: Settings) -> str:
+    ours, theirs = flattened(study.plan.settings), flattened(study.listing.completed(usual))
+    own = ", ".join(key for key in ours if ours[key] != theirs[key])
+    return f"Scale {name}: {study.scale.meaning}." + f" Changed from it: {own}." * bool(own)
+
+
+def _train_for(
+    experiments: Sequence[Experiment], study: Study, made: Reproduced
+) -> list[Experiment]:
+    """Say what it will cost, and train. Returns the experiments that the data allow."""
+    possible, variants, seconds = [], [], 0.0
+    for experiment in experiments:
+        try:
+            needed = study.prepare(experiment.needs)
+            if reasons := [study.impossible[v] for v in experiment.needs if v in study.impossible]:
+                raise InputError(reasons[0])
+            seconds += _seconds_after_training(experiment, study)
+        except InputError as error:
+            made.left_out.append(f"{experiment.title} Left out. {' '.join(error.problems)}")
+            entry = {
+                "name": experiment.name,
+                "title": experiment.title,
+                "note": f"Left out. {error}",
+            }
+            if len(experiments) > 1:
+                study.folder.write_section(experiment.name, [entry])
+            continue
+        possible.append(experiment)
+        variants += needed + study.prepare(experiment.wants)
+    if not possible:
+        raise InputError(*made.left_out)
+    runs, training = study.cost(variants)
+    say(made.stamp)
+    say(
+        f"Runs to train: {runs}. Expect about {duration(training + seconds)}, or less where folds "
+        "stop early or work is already done."
+    )
+    study.train(variants)
+    return possible
+
+
+def _seconds_after_training(experiment: Experiment, study: Study) -> float:
+    workers = study.workers.count
+    searching = search_seconds(study.plan, workers) if experiment.searches else 0
+    plans = map(study.plan_of, experiment.explains)
+    return searching + sum(explaining_seconds(p, study.scale.shuffles, workers) for p in plans)
+
+
+def _make(experiment: Experiment, study: Study, made: Reproduced) -> None:
+    try:
+        exhibits = list(experiment.make(study))
+    except InputError as error:
+        study.failures.append(f"{experiment.title} Not made. {error}")
+        return
+    entries = written(exhibits, study.folder.path, made.stamp)
+    without: dict[str, str] = {}
+    for variant in experiment.wants:
+        if variant in study.impossible:
+            without[variant.title] = study.impossible[variant]
+    if without:
+        missing = f"Without {', '.join(without)}. {next(iter(without.values()))}"
+        made.left_out.append(f"{experiment.title} {missing}")
+        entries[-1]["note"] += f" {missing}"
+    study.folder.write_section(experiment.name, entries)
+    made.exhibits += exhibits

@@ -1,0 +1,145 @@
+"""What a run writes before its folds are trained, and after."""
+
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from keras_ad.backend import chosen_precision
+from keras_ad.cohorts.manifest import read_exclusions, read_manifest
+from keras_ad.cohorts.people.demographics import demographics
+from keras_ad.cohorts.people.labels import with_classes
+from keras_ad.cohorts.people.pooling import overlap_warning
+from keras_ad.cohorts.people.summary import class_counts
+from keras_ad.cohorts.tables.table import write_table
+from keras_ad.data.crops import CropStore
+from keras_ad.data.features import feature_tables, giving_away
+from keras_ad.data.plan import Plan, prepare_run
+from keras_ad.evaluation.baselines import baseline_columns, baseline_predictions
+from keras_ad.evaluation.predictions import prediction_table, summarize
+from keras_ad.files import atomic, file_hash, write_json
+from keras_ad.imaging.overrules import require_applied
+from keras_ad.reports.pages import png
+from keras_ad.reports.regions import draw_regions
+from keras_ad.reports.run_page import write_run_page
+from keras_ad.runs.finished import FinishedRun
+from keras_ad.runs.folder import RunConfig, RunFolder, versions
+from keras_ad.settings.study import Settings
+from keras_ad.settings.training import Features
+from keras_ad.training.cross_validation import fold_probabilities
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A manifest, read once for any number of runs."""
+
+    path: Path
+    rows: pd.DataFrame
+    excluded: pd.DataFrame
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        rows, excluded = read_manifest(path), read_exclusions(path)
+        require_applied(path, rows, excluded)
+        return cls(path, rows, excluded)
+
+    def completed(self, settings: Settings) -> Settings:
+        """With the classes named, where they are the values of a column."""
+        return settings.model_copy(update={"people": with_classes(settings.people, self.rows)})
+
+    def plan(self, settings: Settings, store: CropStore) -> Plan:
+        return prepare_run(self.rows, self.completed(settings), store)
+
+
+@dataclass(frozen=True)
+class PendingRun:
+    folder: RunFolder
+    plan: Plan
+    config: RunConfig
+    excluded: pd.DataFrame
+
+    @classmethod
+    def of(cls, listing: Listing, plan: Plan, folder: RunFolder) -> Self:
+        config = _config(listing.path, plan)
+        folder.require_same_data(config.data_fingerprint, plan.splits["subject"])
+        return cls(folder, plan, config, pd.concat([listing.excluded, plan.selection.excluded]))
+
+    def begin(self) -> None:
+        self.folder.remove_summaries()
+        self.folder.write_config(self.config)
+        write_table(self.plan.splits, self.folder.splits)
+        write_table(self.excluded, self.folder.excluded)
+        if self.plan.crops:
+            example = Path(self.plan.selection.rows["image"].iloc[0])
+            with atomic(self.folder.regions) as draft:
+                draft.write_bytes(png(draw_regions(self.plan.crops.layout, example)))
+
+    def finish(self) -> dict[str, Any]:
+        """Once every fold is done: the predictions, the metrics and the page."""
+        plan, folder = self.plan, self.folder
+        predictions = prediction_table(
+            plan.selection.rows, plan.splits, fold_probabilities(folder, plan), self.config.classes
+        )
+        write_table(predictions, folder.predictions)
+        metrics = _metrics(predictions, plan, self.config)
+        write_json(folder.metrics, metrics)
+        write_run_page(FinishedRun.read(folder.path))
+        return metrics
+
+
+def remarks_on(plan: Plan) -> list[str]:
+    people = class_counts(plan.selection, plan.settings.people, with_reasons=False)
+    return plan.failures + people + leaks_of(plan) + plan.notes
+
+
+def leaks_of(plan: Plan) -> list[str]:
+    given_away = giving_away(chain(*plan.features.values()), plan.selection.label_columns)
+    leaks = [f"The input {name} gives the label away: these scores leak." for name in given_away]
+    return [*leaks, *filter(None, [overlap_warning(plan.selection.rows)])]
+
+
+def _config(manifest: Path, plan: Plan) -> RunConfig:
+    return RunConfig(
+        versions=versions(),
+        manifest=manifest.resolve(),
+        manifest_sha256=file_hash(manifest),
+        data_fingerprint=plan.fingerprint(),
+        settings=plan.settings,
+        classes=plan.settings.people.classes,
+        label_rule=plan.selection.rule,
+        cohorts=plan.selection.people_by_cohort().to_dict("index"),
+        demographics=demographics(plan.selection),
+        qc_failures=plan.selection.qc_failures,
+        inputs=plan.inputs,
+        features={name: list(table) for name, table in plan.features.items()},
+        layout=plan.crops.layout.model_dump(mode="json") if plan.crops else None,
+        precision=chosen_precision(plan.settings.training.precision),
+        synthetic=plan.is_synthetic,
+        leaks=leaks_of(plan),
+        notes=plan.notes,
+    )
+
+
+def _metrics(predictions: pd.DataFrame, plan: Plan, config: RunConfig) -> dict[str, Any]:
+    rows, classes, seed = plan.selection.rows, config.classes, config.settings.seed
+    features = pd.concat(plan.tables.values(), axis=1)
+    # Age, sex and MMSE are baselines even where the network's own features leave them out.
+    usual, _ = feature_tables(rows, Features(), labels=plan.selection.label_columns)
+    values = features.combine_first(usual["clinical"])
+    baselines = {
+        name: {"columns": columns}
+        | summarize(
+            baseline_predictions(rows, values[columns], plan.splits, classes), classes, seed
+        )
+        for name, columns in baseline_columns(list(values), list(features)).items()
+    }
+    people = predictions.drop_duplicates("subject")["label"].value_counts()
+    return {
+        "people": {name: int(people[name]) for name in classes},
+        "synthetic": config.synthetic,
+        "leaks": config.leaks,
+        "model": summarize(predictions, classes, seed),
+        "baselines": baselines,
+    }
