@@ -2,6 +2,7 @@
 
 from keras_ad.layers.class_attention import ClassAttention
 from keras_ad.layers.feature_tokens import FeatureTokens
+from keras_ad.layers.fused_adamw import FusedAdamW
 from keras_ad.layers.lean import GELU, LayerNorm
 from keras_ad.layers.linear import Linear
 from keras_ad.layers.patch_tokens import PatchTokens
@@ -16,6 +17,7 @@ __all__ = [
     "ClassAttention",
     "CropCentring",
     "FeatureTokens",
+    "FusedAdamW",
     "LayerNorm",
     "Linear",
     "MinMaxScaling",

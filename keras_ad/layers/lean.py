@@ -9,6 +9,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from keras_ad.layers.fusing import fused, worth_fusing
 from keras_ad.layers.tensors import Shape, Tensor, WithGradient
 
 
@@ -50,7 +51,7 @@ class GELU(layers.Layer):
     """The exact GELU."""
 
     def call(self, tokens: Tensor) -> Tensor:
-        return _gelu(tokens)
+        return _fused_gelu(tokens) if worth_fusing(tokens) else _gelu(tokens)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
@@ -59,10 +60,32 @@ class GELU(layers.Layer):
 @ops.custom_gradient
 def _gelu(tokens: Tensor) -> WithGradient:
     x = _precise(tokens)
-    cumulative = 0.5 + 0.5 * ops.erf(x * math.sqrt(0.5))
-    density = ops.exp(-0.5 * ops.square(x)) * (2 * math.pi) ** -0.5
-    slope = ops.cast(cumulative + x * density, tokens.dtype)
+    cumulative = _cumulative(x)
+    slope = ops.cast(cumulative + x * _density(x), tokens.dtype)
     return ops.cast(x * cumulative, tokens.dtype), lambda upstream: upstream * slope
+
+
+@ops.custom_gradient
+def _fused_gelu(tokens: Tensor) -> WithGradient:
+    return fused(_gelu_output)(tokens), lambda upstream: fused(_gelu_gradient)(tokens, upstream)
+
+
+def _gelu_output(tokens: Tensor) -> Tensor:
+    x = _precise(tokens)
+    return ops.cast(x * _cumulative(x), tokens.dtype)
+
+
+def _gelu_gradient(tokens: Tensor, upstream: Tensor) -> Tensor:
+    x = _precise(tokens)
+    return ops.cast(_precise(upstream) * (_cumulative(x) + x * _density(x)), tokens.dtype)
+
+
+def _cumulative(x: Tensor) -> Tensor:
+    return 0.5 + 0.5 * ops.erf(x * math.sqrt(0.5))
+
+
+def _density(x: Tensor) -> Tensor:
+    return ops.exp(-0.5 * ops.square(x)) * (2 * math.pi) ** -0.5
 
 
 def _precise(x: Tensor) -> Tensor:

@@ -15,4 +15,6 @@ class Linear(layers.Dense):
     """
 
     def call(self, tokens: Tensor) -> Tensor:
-        return self.activation(ops.matmul(tokens, self.kernel) + self.bias)
+        # On plain rows, TensorFlow adds the bias inside the product.
+        rows = ops.matmul(ops.reshape(tokens, (-1, tokens.shape[-1])), self.kernel) + self.bias
+        return self.activation(ops.reshape(rows, (*ops.shape(tokens)[:-1], self.units)))
