@@ -1,6 +1,7 @@
 """The multi-ROI network as a researcher would write it, in stock Keras and in PyTorch.
 
-Each function takes a batch and returns a training step and a prediction to time.
+Each contender takes a batch and returns a training step and a prediction to time. The parts at the
+end serve other networks too.
 """
 
 from collections.abc import Callable
@@ -52,32 +53,12 @@ def _keras_steps(model: Any, batch: Batch, labels: np.ndarray) -> Steps:
     import keras
 
     optimizer = keras.optimizers.AdamW(1e-4, weight_decay=1e-3, clipvalue=0.5)
-    model.compile(optimizer, "sparse_categorical_crossentropy")
-    return lambda: model.train_on_batch(batch, labels), lambda: model.predict_on_batch(batch)
+    return keras_steps(model, optimizer, batch, labels)
 
 
 def pytorch(batch: Batch, labels: np.ndarray, precision: str) -> Steps:
     import torch
     from torch import nn
-    from torch.nn import functional as F
-
-    class Block(nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.qkv = nn.Sequential(nn.LayerNorm(WIDTH, 1e-6), nn.Linear(WIDTH, 3 * WIDTH))
-            self.merge = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.Dropout(DROPOUT))
-            self.mlp = nn.Sequential(
-                nn.LayerNorm(WIDTH, 1e-6),
-                nn.Linear(WIDTH, MLP_WIDTH),
-                nn.GELU(),
-                nn.Linear(MLP_WIDTH, WIDTH),
-                nn.Dropout(DROPOUT),
-            )
-
-        def forward(self, x: torch.Tensor) -> torch.Tensor:
-            q, k, v = self.qkv(x).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-            x = x + self.merge(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2))
-            return x + self.mlp(x)
 
     class Network(nn.Module):
         def __init__(self) -> None:
@@ -87,7 +68,8 @@ def pytorch(batch: Batch, labels: np.ndarray, precision: str) -> Steps:
                 nn.Parameter(0.02 * torch.randn(rows, WIDTH))
                 for rows in (FEATURES, FEATURES, 1, TOKENS)
             )
-            self.blocks = nn.Sequential(*(Block() for _ in range(DEPTH)), nn.LayerNorm(WIDTH, 1e-6))
+            blocks = (pytorch_block(WIDTH, HEADS, MLP_WIDTH, DROPOUT) for _ in range(DEPTH))
+            self.blocks = nn.Sequential(*blocks, nn.LayerNorm(WIDTH, 1e-6))
             self.scorer = nn.Linear(WIDTH, 1)
             self.head = nn.Sequential(
                 *(nn.Linear(2 * WIDTH, 128), nn.ReLU(), nn.Dropout(DROPOUT)),
@@ -102,18 +84,66 @@ def pytorch(batch: Batch, labels: np.ndarray, precision: str) -> Steps:
             x = self.blocks(x + self.position)
             return self.head(torch.cat([x[:, 0], (self.scorer(x).softmax(1) * x).sum(1)], 1))
 
-    network = Network()
-    optimizer = torch.optim.AdamW(network.parameters(), 1e-4, weight_decay=1e-3, fused=True)
-    values = np.concatenate([batch["clinical"], batch["volumes"]], 1)
+    inputs = [batch["mri"], np.concatenate([batch["clinical"], batch["volumes"]], 1)]
+    return pytorch_steps(Network(), inputs, labels, precision, weight_decay=1e-3, clip_value=0.5)
+
+
+def keras_steps(model: Any, optimizer: Any, batch: Batch, labels: np.ndarray) -> Steps:
+    model.compile(optimizer, "sparse_categorical_crossentropy")
+    return lambda: model.train_on_batch(batch, labels), lambda: model.predict_on_batch(batch)
+
+
+def pytorch_block(width: int, heads: int, mlp_width: int, dropout: float) -> Any:
+    """A pre-norm block with fused attention."""
+    import torch
+    from torch import nn
+    from torch.nn import functional as F
+
+    class Block(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.qkv = nn.Sequential(nn.LayerNorm(width, 1e-6), nn.Linear(width, 3 * width))
+            self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
+            self.mlp = nn.Sequential(
+                nn.LayerNorm(width, 1e-6),
+                nn.Linear(width, mlp_width),
+                nn.GELU(),
+                nn.Linear(mlp_width, width),
+                nn.Dropout(dropout),
+            )
+
+        def forward(self, x: torch.Tensor) -> torch.Tensor:
+            q, k, v = self.qkv(x).unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+            x = x + self.merge(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2))
+            return x + self.mlp(x)
+
+    return Block()
+
+
+def pytorch_steps(
+    network: Any,
+    inputs: list[np.ndarray],
+    labels: np.ndarray,
+    precision: str,
+    *,
+    weight_decay: float,
+    clip_value: float | None = None,
+) -> Steps:
+    import torch
+    from torch import nn
+    from torch.nn import functional as F
+
+    optimizer = torch.optim.AdamW(network.parameters(), 1e-4, weight_decay=weight_decay, fused=True)
 
     def logits() -> torch.Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
-            return network(torch.from_numpy(batch["mri"]), torch.from_numpy(values)).float()
+            return network(*map(torch.from_numpy, inputs)).float()
 
     def train() -> None:
         network.train().zero_grad()
         F.cross_entropy(logits(), torch.from_numpy(labels)).backward()
-        nn.utils.clip_grad_value_(network.parameters(), 0.5)
+        if clip_value:
+            nn.utils.clip_grad_value_(network.parameters(), clip_value)
         optimizer.step()
 
     @torch.inference_mode()
