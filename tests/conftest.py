@@ -1,11 +1,18 @@
 import os
+import runpy
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from keras_ad.files import write_json, write_text
+from keras_ad.jobs import Workers
 from keras_ad.settings.study import load_settings
+
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 
 
 @pytest.fixture(scope="session")
@@ -55,3 +62,53 @@ def invented_people():
         )
 
     return rows
+
+
+@pytest.fixture(scope="session")
+def guessing():
+    """Within this, folds guess at once and without Keras. It yields the jobs that they were given.
+
+    `accuracy(job)` gives a fold's validation accuracy, or its failure.
+    """
+
+    @contextmanager
+    def patched(accuracy=lambda job: 0.5):
+        generator, given = np.random.default_rng(0), []
+
+        def guess(job):
+            if not isinstance(outcome := accuracy(job), float):
+                return outcome
+            given.append(job)
+            epoch = dict.fromkeys(["epoch", "loss", "accuracy", "val_loss", "seconds"], 1)
+            write_json(job.folder.history, [epoch | {"val_accuracy": outcome}])
+            if len(job.test):
+                guesses = generator.dirichlet([1] * len(job.settings.people.classes), len(job.test))
+                write_text(job.folder.model, "none")
+                write_json(job.folder.probabilities, guesses.tolist())
+            return None
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Workers, "run", lambda _, __, jobs, tick: ((j, guess(j)) for j in jobs))
+            yield given
+
+    return patched
+
+
+@pytest.fixture
+def script(monkeypatch, capsys):
+    """Run a file of experiments/ in this process. Returns its exit status, stdout and stderr."""
+    before = set(sys.modules)
+
+    def run(path, *arguments):
+        path = EXPERIMENTS / path
+        monkeypatch.syspath_prepend(path.parent)
+        monkeypatch.setattr("sys.argv", [str(path), *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            runpy.run_path(str(path), run_name="__main__")
+        return ended.value.code, *capsys.readouterr()
+
+    yield run
+    # Each paper has a module called `paper`.
+    for name in set(sys.modules) - before:
+        if str(EXPERIMENTS) in (getattr(sys.modules[name], "__file__", None) or ""):
+            del sys.modules[name]

@@ -26,5 +26,11 @@ def batches(
 
     order = tf.data.Dataset.range(len(examples))
     if shuffle_seed is not None:
-        order = order.shuffle(len(examples), seed=shuffle_seed)
+        order = tf.function(_shuffled, autograph=False)(order, len(examples), shuffle_seed)
     return order.batch(size).map(batch).prefetch(2)
+
+
+def _shuffled(order: tf.data.Dataset, count: int, seed: int) -> tf.data.Dataset:
+    """In a graph of its own, where setting the seed leaves TensorFlow's caches alone."""
+    tf.random.set_seed(seed)
+    return order.shuffle(count, seed=seed)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
 from keras_ad.evaluation.ranks import correlation_within, friedman, stability, wilcoxon_pairs
-from keras_ad.explain.importance import Importance
+from keras_ad.explanations.importance import Importance
 from keras_ad.reports.cells import number, p_value, spelled, spread
 from keras_ad.reports.exhibits import Exhibit, ResultFigure
 from keras_ad.reports.figures import COLOURS

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
-from keras_ad.explain.importance import Importance
+from keras_ad.explanations.importance import Importance
 from keras_ad.jobs import Workers
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.studies.design import Changes, Scale, Variant

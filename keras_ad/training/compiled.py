@@ -81,4 +81,7 @@ def _compiled(blueprint: Blueprint, training: Training, policy: str) -> keras.Mo
         metrics=["accuracy"],
         jit_compile=False,
     )
+    # A step that creates variables is traced and optimized twice.
+    twin.optimizer.build(twin.trainable_variables)
+    twin.compute_metrics(None, ops.zeros((1,), "int64"), ops.ones((1, blueprint.classes)))
     return twin

@@ -1,5 +1,6 @@
 """Train one fold, save its model, and only then look at its test people."""
 
+import random
 import time
 
 import keras
@@ -19,7 +20,8 @@ from keras_ad.training.stopping import EarlyStoppingAfter
 def train_fold(job: FoldJob) -> None:
     # A seed of its own makes a fold the same whichever worker takes it, and whenever.
     seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
-    keras.utils.set_random_seed(seed)
+    # Layers draw their seeds from here. `set_random_seed` would also discard the compiled steps.
+    random.seed(seed)
     training, policy = job.settings.training, keras.config.dtype_policy().name
     blueprint = Blueprint.of(job.settings, job.train.shapes())
     # The saved model computes in float32, so that it gives these probabilities on any machine.

@@ -8,7 +8,7 @@ import numpy as np
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
-from keras_ad.explain.importance import Importance
+from keras_ad.explanations.importance import Importance
 from keras_ad.files import atomic, claimed, file_hash, fingerprint
 from keras_ad.jobs import Failure, Workers
 from keras_ad.progress import Progress, duration, say
@@ -114,7 +114,7 @@ class _Probe:
     def measure(self) -> None:
         fold, settings = self.fold, self.fold.settings
         with fold.backend():
-            from keras_ad.explain.attention import probe_fold
+            from keras_ad.explanations.attention import probe_fold
             from keras_ad.models import load
 
             model, batch_size = load(fold.folder.model), settings.training.batch_size

@@ -69,3 +69,15 @@ def test_a_cohort_or_site_is_tested_whole(by, groups, folds):
 def test_too_few_people_or_groups(rows, settings, message):
     with pytest.raises(InputError, match=message):
         split_people(rows, CLASSES, settings, 0)
+
+
+@pytest.mark.parametrize("by", ["subject", "cohort"])
+def test_people_whom_a_search_saw_and_their_copies_are_never_tested(by):
+    rows = pd.DataFrame({"subject": [f"{n:02}" for n in range(40)], "label": ["CN", "AD"] * 20})
+    rows = rows.assign(cohort=["a"] * 20 + ["b"] * 20, voxel_hash=[*"aba", *map(str, range(37))])
+    settings = Splitting(by=by, folds=3, never_test=("00", "01", "39", "elsewhere"))
+    splits = split_people(rows, ["CN", "AD"], settings, seed=0).merge(rows)
+    tested = splits.query("role == 'test'")
+    assert set(rows["subject"]) - set(tested["subject"]) == {"00", "01", "02", "39"}
+    for fold, people in splits.query("role != 'test'").groupby("fold"):
+        assert not set(people[by]) & set(tested.loc[tested["fold"] == fold, by])

@@ -1,32 +1,20 @@
-import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from keras_ad import InputError, load_settings, report, train
-from keras_ad.files import read_json, write_json
+from keras_ad.files import read_json
 
 ODD = "a_$b|<i>&"
-HISTORY = ("epoch", "loss", "accuracy", "val_loss", "val_accuracy")
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory, invented_people):
+def runs(tmp_path_factory, invented_people, guessing):
     """Real run folders whose folds guess at random, with classes that are hard to write."""
     folder = tmp_path_factory.mktemp("runs")
     rows = invented_people(30)
     rows.assign(test=rows["cdr"].map({0: "+", 1: "1"})).to_csv(folder / "m.csv", index=False)
-    generator = np.random.default_rng(0)
-
-    def guess(jobs, workers):
-        for job in jobs:
-            write_json(job.folder.history, [dict.fromkeys(HISTORY, 1)])
-            guesses = generator.dirichlet([1, 1], len(job.test))
-            write_json(job.folder.probabilities, guesses.tolist())
-        return []
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("keras_ad.workflows.train.train_folds", guess)
+    with guessing():
         for name, seed in {"first": 0, ODD: 0, "reshuffled": 1}.items():
             changes = {"people.label_from": "test", "split.folds": 5, "seed": seed}
             train(folder / "m.csv", folder / name, settings=load_settings(changes=changes))
