@@ -71,7 +71,7 @@ def load_timm_weights(layers: Sequence[keras.Layer], path: Path) -> None:
 
 
 def _in_running_order(names: Iterable[str]) -> list[str]:
-    parts = defaultdict(list)
+    parts: dict[str, list[str]] = defaultdict(list)
     for name in names:
         part, _, rest = name.partition(".")
         parts[part] += [rest] if rest else []
