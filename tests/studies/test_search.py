@@ -1,5 +1,6 @@
 import json
 import time
+from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
@@ -108,9 +109,9 @@ def test_real_trials_of_which_one_diverges_appear_on_the_dashboard(manifest, tin
 
 def _when_loaded(address):
     query = {"experimentName": "", "startIndex": 0, "sliceSize": 9, "allowedStatuses": [0, 1, 2, 3]}
+    url = f"{address}data/plugin/hparams/session_groups?request={quote(json.dumps(query))}"
     for _ in range(100):
-        url = f"{address}data/plugin/hparams/session_groups"
-        with build_opener(ProxyHandler({})).open(url, json.dumps(query).encode()) as answer:
+        with build_opener(ProxyHandler({})).open(url) as answer:
             if len(groups := json.load(answer)["sessionGroups"]) == 2:
                 break
         time.sleep(0.1)
