@@ -5,7 +5,8 @@ from pathlib import Path
 
 from keras_ad.errors import InputError
 from keras_ad.jobs import cores
-from keras_ad.settings.training import NETWORKS, Precision
+from keras_ad.settings.networks import NETWORKS
+from keras_ad.settings.training import Precision
 
 
 def configure(
@@ -18,7 +19,7 @@ def configure(
     Args:
         model: The network's name.
         precision: "auto" is bfloat16, with float32 weights, where the processor multiplies it
-            natively, and float32 elsewhere.
+            natively, and float32 elsewhere and for Vi-ADiM's rivals.
         threads: How many threads to compute on; by default one a core.
     """
     if model not in NETWORKS:
@@ -28,6 +29,8 @@ def configure(
 
     if keras.backend.backend() == "tensorflow":
         _share_threads(model, threads or cores())
+    if precision == "auto":
+        precision = NETWORKS[model].recipe.get("training.precision", precision)
     bfloat16 = chosen_precision(precision) == "bfloat16"
     keras.config.set_dtype_policy("mixed_bfloat16" if bfloat16 else "float32")
 

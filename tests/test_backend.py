@@ -6,7 +6,7 @@ from keras_ad import backend
 
 
 @pytest.mark.parametrize(
-    ("model", "within", "between"), [("multi-roi", 1, 4), ("vi-adim", 4, 1), ("resnet", 4, 1)]
+    ("model", "within", "between"), [("multi-roi", 1, 4), ("vi-adim", 4, 1), ("resnet50", 4, 1)]
 )
 def test_the_threads_suit_the_network(model, within, between, monkeypatch):
     # TensorFlow takes its threads once a process, so the requests are only recorded.
@@ -17,7 +17,6 @@ def test_the_threads_suit_the_network(model, within, between, monkeypatch):
             f"set_{kind}_op_parallelism_threads",
             lambda threads, kind=kind: asked.update({kind: threads}),
         )
-    monkeypatch.setattr(backend, "NETWORKS", (model,))
     backend.configure(model, precision="float32", threads=4)
     assert asked == {"intra": within, "inter": between}
     assert keras.config.dtype_policy().name == "float32"

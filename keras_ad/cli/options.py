@@ -54,7 +54,10 @@ PoolOasis = Annotated[
 ]
 
 Task = Annotated[
-    str | None, _option("People", "NAME", "ad-vs-cn (default), impaired-vs-cn or three-class.")
+    str | None,
+    _option(
+        "People", "NAME", "ad-vs-cn, impaired-vs-cn or three-class; by default as in the paper."
+    ),
 ]
 Label = Annotated[
     str | None, _option("People", "COLUMN", "cdr, diagnosis, or any column of classes.", "--label")
@@ -70,16 +73,24 @@ Match = Annotated[
     str | None, _option("People", "LIST", "Draw classes alike in age, sex or age,sex.")
 ]
 
-Model = Annotated[str | None, _option("Training", "NAME", "The network: multi-roi.")]
+Model = Annotated[
+    str | None,
+    _option("Training", "NAME", "multi-roi (default), vi-adim, or a rival such as resnet50."),
+]
 Recipe = Annotated[str | None, _option("Training", "NAME", "How to train it: paper.")]
 Inputs = Annotated[
     str | None, _option("Training", "LIST", "Any of mri,clinical,volumes. By default all.")
 ]
 Split = Annotated[
-    str | None, _option("Training", "NAME", "Hold out by subject (default), cohort or site.")
+    str | None,
+    _option(
+        "Training", "NAME", "Hold out by subject (default), cohort, site, or slice, which leaks."
+    ),
 ]
-Folds = Annotated[int | None, _option("Training", "K", "Folds; by default 7.")]
-Epochs = Annotated[int | None, _option("Training", "N", "Epochs at most; by default 100.")]
+Folds = Annotated[int | None, _option("Training", "K", "Folds; by default as in the paper.")]
+Epochs = Annotated[
+    int | None, _option("Training", "N", "Epochs at most; by default as in the paper.")
+]
 
 Seed = Annotated[int | None, _option("Settings", "S", "Decides every random choice; by default 0.")]
 Config = Annotated[Path | None, _option("Settings", "FILE", "Settings in a TOML file.")]

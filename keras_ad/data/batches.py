@@ -3,20 +3,34 @@
 import numpy as np
 import tensorflow as tf
 
+from keras_ad.data.augmentation import augmented
 from keras_ad.data.examples import Examples
 
 
 def batches(
-    examples: Examples, size: int, class_weights: np.ndarray, shuffle_seed: int | None = None
+    examples: Examples,
+    size: int,
+    class_weights: np.ndarray,
+    shuffle_seed: int | None = None,
+    *,
+    fill_to: int = 1,
+    augment: bool = False,
 ) -> tf.data.Dataset:
-    """Batches of inputs, labels and sample weights; with a seed, in a new order each epoch."""
+    """Batches of inputs, labels and sample weights; with a seed, in a new order each epoch.
+
+    A few examples come twice if that makes the epoch a multiple of `fill_to`.
+    """
     shapes = examples.shapes()
 
-    def read(positions: np.ndarray) -> list[np.ndarray]:
-        return list(examples.take(positions).inputs().values())
+    def read(positions: np.ndarray, seed: np.ndarray) -> list[np.ndarray]:
+        inputs = examples.take(positions).inputs()
+        if augment:
+            inputs["mri"] = augmented(inputs["mri"], np.random.default_rng(abs(int(seed))))
+        return list(inputs.values())
 
-    def batch(positions: tf.Tensor) -> tuple[dict[str, tf.Tensor], tf.Tensor, tf.Tensor]:
-        arrays = tf.numpy_function(read, [positions], [tf.float32] * len(shapes), stateful=False)
+    def batch(positions: tf.Tensor, seed: tf.Tensor) -> tuple[dict[str, tf.Tensor], ...]:
+        types = [tf.float32] * len(shapes)
+        arrays = tf.numpy_function(read, [positions, seed], types, stateful=False)
         inputs = {
             name: tf.ensure_shape(array, (None, *shape))
             for (name, shape), array in zip(shapes.items(), arrays, strict=True)
@@ -24,13 +38,16 @@ def batches(
         labels = tf.gather(examples.labels, positions)
         return inputs, labels, tf.gather(class_weights.astype(np.float32), labels)
 
-    order = tf.data.Dataset.range(len(examples))
+    order, seeds = tf.data.Dataset.range(len(examples)), tf.data.Dataset.counter()
     if shuffle_seed is not None:
-        order = tf.function(_shuffled, autograph=False)(order, len(examples), shuffle_seed)
-    return order.batch(size).map(batch).prefetch(2)
+        order, seeds = tf.function(_random, autograph=False)(order, len(examples), shuffle_seed)
+    if missing := -len(examples) % fill_to:
+        order = order.repeat().take(len(examples) + missing)
+    return tf.data.Dataset.zip(order.batch(size), seeds).map(batch).prefetch(2)
 
 
-def _shuffled(order: tf.data.Dataset, count: int, seed: int) -> tf.data.Dataset:
+def _random(order: tf.data.Dataset, count: int, seed: int) -> tuple[tf.data.Dataset, ...]:
     """In a graph of its own, where setting the seed leaves TensorFlow's caches alone."""
     tf.random.set_seed(seed)
-    return order.shuffle(count, seed=seed)
+    seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
+    return order.shuffle(count, seed=seed), seeds

@@ -12,13 +12,16 @@ import numpy as np
 import pandas as pd
 
 from keras_ad.data.layout import Layout, aligned_layout, atlas_layout
+from keras_ad.data.slicing import aligned_slices, file_slices, mni_slices, squared
 from keras_ad.errors import InputError
 from keras_ad.files import atomic, fingerprint, read_json, write_json
 from keras_ad.imaging.boxes import Grid, crop_affine, resample
 from keras_ad.imaging.scans import load_scan, scan_hash, unit_intensities
+from keras_ad.imaging.slices import is_slice, load_slice
 from keras_ad.jobs import Failure, default_jobs
 from keras_ad.progress import Progress
 from keras_ad.settings.regions import REGION_PAIRS, Regions
+from keras_ad.settings.slices import Slices
 
 Result = TypeVar("Result")
 
@@ -50,28 +53,26 @@ class CropStore:
         self.folder, self.jobs, self._every_pair = folder, jobs, every_pair
         self._known: dict[str, Crops] = {}
 
-    def crops(self, rows: pd.DataFrame, settings: Regions) -> Crops:
-        are_pairs = common_space(rows) == "mni" and set(settings.names) <= set(REGION_PAIRS)
-        widen = self._every_pair and are_pairs
-        cut = settings.model_copy(update={"names": REGION_PAIRS}) if widen else settings
-        key = fingerprint(_images(rows), cut.model_dump(exclude={"by_fold"}))
+    def crops(self, rows: pd.DataFrame, settings: Regions | Slices) -> Crops:
+        may_share = self._every_pair and common_space(rows) == "mni"
+        if may_share and isinstance(settings, Regions) and set(settings.names) < set(REGION_PAIRS):
+            crops = self.crops(rows, settings.model_copy(update={"names": REGION_PAIRS}))
+            return replace(crops, layout=crops.layout.only(settings.names))
+        key = fingerprint(_images(rows), settings.model_dump(exclude={"by_fold"}))
         if key not in self._known:
-            self._known[key] = cut_crops(rows, cut, self.folder, self.jobs)
-        crops = self._known[key]
-        return replace(crops, layout=crops.layout.only(settings.names)) if widen else crops
+            self._known[key] = cut_crops(rows, settings, self.folder, self.jobs)
+        return self._known[key]
 
 
-def cut_crops(rows: pd.DataFrame, settings: Regions, cache: Path, jobs: int | None = None) -> Crops:
+def cut_crops(
+    rows: pd.DataFrame, settings: Regions | Slices, cache: Path, jobs: int | None = None
+) -> Crops:
     """Cut the regions of each row's image, unless the folder `cache` already has them."""
     space, images = common_space(rows), _images(rows)
     jobs = jobs or default_jobs(GIB_PER_JOB)
     path = cache / f"crops-{_cache_key(images, space, settings, jobs)}.npy"
     if not (path.is_file() and path.with_suffix(".json").is_file()):
-        if space == "mni":
-            layout = atlas_layout(settings)
-        else:
-            layout = aligned_layout(settings, _commonest_grid(images))
-        _write(path, images, layout, jobs)
+        _write(path, images, _layout(images, space, settings), jobs)
     return _read(path)
 
 
@@ -92,7 +93,21 @@ def cut_scan(scan: nib.Nifti1Image, layout: Layout) -> np.ndarray:
                 f"By its header, the image does not reach {name} in MNI space. "
                 "Set its space to native and run `keras-ad preprocess`."
             )
-    return np.nan_to_num(crops).clip(0, 1).astype(np.float16)
+    # A slice is a picture, whose rows run from top to bottom.
+    rows = slice(None, None, -1 if layout.of_slices else 1)
+    return np.nan_to_num(crops)[:, :, rows].clip(0, 1).astype(np.float16)
+
+
+def _layout(images: Sequence[Path], space: str, settings: Regions | Slices) -> Layout:
+    if isinstance(settings, Regions):
+        if space == "mni":
+            return atlas_layout(settings)
+        return aligned_layout(settings, _commonest_grid(images))
+    if space == "mni":
+        return mni_slices(settings)
+    if any(map(is_slice, images)):
+        return file_slices(settings)
+    return aligned_slices(settings, _commonest_grid(images))
 
 
 def _in_unit_range(scan: nib.Nifti1Image) -> nib.Nifti1Image:
@@ -125,9 +140,10 @@ def _images(rows: pd.DataFrame) -> list[Path]:
     return [Path(image) for image in rows["image"]]
 
 
-def _cache_key(images: Sequence[Path], space: str, settings: Regions, jobs: int) -> str:
+def _cache_key(images: Sequence[Path], space: str, settings: Regions | Slices, jobs: int) -> str:
     contents = list(_each(scan_hash, images, jobs))
-    labels = scan_hash(settings.label_image) if settings.label_image else None
+    label_image = settings.label_image if isinstance(settings, Regions) else None
+    labels = scan_hash(label_image) if label_image else None
     # The paths count too, because the recorded failures name them.
     cut = settings.model_dump(exclude={"by_fold"})
     return fingerprint(CACHE_VERSION, space, cut, labels, images, contents)
@@ -156,7 +172,9 @@ def _write(path: Path, images: Sequence[Path], layout: Layout, jobs: int) -> Non
     with (
         atomic(path) as draft,
         draft.open("wb") as file,
-        Progress("Cutting regions", len(images), "scans") as progress,
+        Progress(
+            f"Cutting {'slices' if layout.of_slices else 'regions'}", len(images), "scans"
+        ) as progress,
     ):
         np.lib.format.write_array_header_1_0(file, header | {"shape": (len(images), *blank.shape)})
         for row, outcome in enumerate(_each(lambda image: _cut_file(image, layout), images, jobs)):
@@ -180,12 +198,18 @@ def _read(path: Path) -> Crops:
 
 
 def _cut_file(image: Path, layout: Layout) -> tuple[np.ndarray, str]:
+    if layout.source == "files":
+        pixels = load_slice(image)
+        return squared(pixels, layout.shape[1]).astype(np.float16), _hash(pixels)
     scan = load_scan(image)
     try:
-        crops = cut_scan(scan, layout)
+        return cut_scan(scan, layout), _hash(np.asarray(scan.dataobj))
     except InputError as error:
         raise InputError(f"{image}: {error}") from error
-    return crops, hashlib.sha256(np.asarray(scan.dataobj).ravel(order="F").data).hexdigest()
+
+
+def _hash(voxels: np.ndarray) -> str:
+    return hashlib.sha256(voxels.ravel(order="F").data).hexdigest()
 
 
 def _each(

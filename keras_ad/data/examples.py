@@ -19,6 +19,8 @@ class Examples:
     """Where in `crops_file` each scan's crops are."""
     crop_regions: list[int] | None = None
     """Which of the file's regions to take, if not all."""
+    slice_shape: tuple[int, ...] | None = None
+    """If the file holds slices, each an example of this shape. `crop_rows` then counts slices."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,11 +36,18 @@ class Examples:
     def inputs(self) -> dict[str, np.ndarray]:
         """The arrays themselves. Only now are these scans' crops read from disk."""
         arrays = dict(self.features)
-        if self.crops_file:
-            crops = np.load(self.crops_file, mmap_mode="r")
+        if self.slice_shape:
+            arrays["mri"] = self._crops()[self.crop_rows]
+        elif self.crops_file:
+            crops = self._crops()
             regions = np.array(self.crop_regions or range(crops.shape[1]))
             arrays["mri"] = crops[np.ix_(self.crop_rows, regions)]
         return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+    def all_in_file(self) -> Self:
+        """Without labels."""
+        rows = np.arange(len(self._crops()))
+        return replace(self, labels=np.zeros_like(rows), crop_rows=rows)
 
     def in_parts(self, size: int) -> Iterator[dict[str, np.ndarray]]:
         for start in range(0, len(self), size):
@@ -47,3 +56,8 @@ class Examples:
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of one scan, for each input."""
         return {name: array.shape[1:] for name, array in next(self.in_parts(1)).items()}
+
+    def _crops(self) -> np.ndarray:
+        assert self.crops_file
+        crops: np.ndarray = np.load(self.crops_file, mmap_mode="r")
+        return crops.reshape(-1, *self.slice_shape) if self.slice_shape else crops

@@ -22,7 +22,7 @@ from keras_ad.settings.regions import (
     Regions,
 )
 
-Source = Literal["atlas", "boxes", "labels", "equal"]
+Source = Literal["atlas", "boxes", "labels", "equal", "files"]
 
 # A whole segmentation has a hundred labels, and attention costs the square of their number.
 MOST_UNNAMED_LABELS = 12
@@ -35,6 +35,11 @@ NOTES = {
         "The images are not in MNI space and no regions were given, so each volume was cut into "
         "six equal boxes. These are not the paper's regions."
     ),
+}
+SLICE_NOTES = {
+    "atlas": "Each volume gave {count} axial slices, at the same heights in MNI space.",
+    "equal": "Each volume gave {count} axial slices, evenly spaced from bottom to top.",
+    "files": "Each 2D file is one slice.",
 }
 
 
@@ -52,6 +57,8 @@ class Layout(BaseModel):
     shape: tuple[int, int, int]
     coverage: dict[str, float] = {}
     """The share of each region that its box holds, where the region itself is known."""
+    of_slices: bool = False
+    """Whether each box is an axial slice, and an example of its own."""
 
     def only(self, names: Sequence[str]) -> Self:
         return self.model_copy(
@@ -66,6 +73,8 @@ class Layout(BaseModel):
     @property
     def note(self) -> str:
         """How the regions were found, for a report."""
+        if self.of_slices:
+            return SLICE_NOTES[self.source].format(count=len(self.names))
         if self.names == (WHOLE_BRAIN,) and self.source != "boxes":
             return "The whole volume was resized, without regions."
         return NOTES[self.source]

@@ -1,6 +1,8 @@
 """From a manifest's rows to all that a run trains on."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,11 @@ from keras_ad.data.crops import Crops, CropStore, common_space
 from keras_ad.data.examples import Examples
 from keras_ad.data.features import feature_tables
 from keras_ad.data.layout import check_atlas_settings
-from keras_ad.data.splits import split_people
+from keras_ad.data.splits import split_people, split_slices
 from keras_ad.errors import InputError
+from keras_ad.evaluation.predictions import has_role
 from keras_ad.files import fingerprint
+from keras_ad.imaging.slices import is_slice
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import MODALITIES
 
@@ -52,21 +56,39 @@ class Plan:
         by_fold = self.settings.regions.by_fold
         return by_fold[fold - 1] if by_fold else self.crops.layout.names
 
-    def scans(self, fold: int, role: str) -> pd.DataFrame:
-        rows, people = self.selection.rows, self.splits.query("fold == @fold and role == @role")
-        return rows[rows["subject"].isin(people["subject"])]
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """A row for each example: a scan or, for a 2D network, a slice."""
+        return _items(self.selection.rows, self.settings)
+
+    def members(self, fold: int, role: str) -> pd.DataFrame:
+        return self.items[has_role(self.items, self.splits, fold, role)]
 
     def examples(self, fold: int, role: str) -> Examples:
-        rows = self.scans(fold, role)
-        stored = self.crops.stored if self.crops else ()
-        return Examples(
+        rows = self.members(fold, role)
+        examples = Examples(
             labels=rows["label"].map(self.selection.classes.index).to_numpy(np.int64),
             features={
                 name: table.loc[rows.index].to_numpy() for name, table in self.features.items()
             },
             crops_file=self.crops.path if self.crops else None,
             crop_rows=rows.get("crop_row", rows.index).to_numpy(),
-            crop_regions=[stored.index(name) for name in self.regions(fold)],
+        )
+        if not self.crops:
+            return examples
+        if self.crops.layout.of_slices:
+            return replace(examples, slice_shape=(*self.crops.layout.shape[1:], 1))
+        return replace(
+            examples, crop_regions=list(map(self.crops.stored.index, self.regions(fold)))
+        )
+
+    def splits_by_person(self) -> pd.DataFrame:
+        """The splits; or, where those are by slice, what a split by person would be."""
+        if "slice" not in self.splits:
+            return self.splits
+        by_person = self.settings.split.model_copy(update={"by": "subject"})
+        return split_people(
+            self.selection.rows, self.selection.classes, by_person, self.settings.seed
         )
 
     @property
@@ -89,6 +111,8 @@ def plan_run(rows: pd.DataFrame, settings: Settings, measured_later: bool = Fals
     wanted = "mri" in (settings.inputs or MODALITIES) or settings.people.with_image
     needs_image = wanted and _has_images(rows)
     selection = choose_people(rows, settings.people, seed=settings.seed, needs_image=needs_image)
+    if settings.kind.sees_slices:
+        selection = replace(selection, rows=_with_affine_images(selection.rows))
     if measured_later:
         selection = replace(selection, rows=_as_if_preprocessed(selection.rows))
     return _plan_of(selection, settings)
@@ -104,7 +128,8 @@ def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Pla
     try:
         # Once more only if someone is drawn in the place of a failure.
         while not (scans := plan.selection.rows["scan"]).isin(cut.index).all():
-            crops = store.crops(plan.selection.rows, settings.regions)
+            what = settings.slices if settings.kind.sees_slices else settings.regions
+            crops = store.crops(plan.selection.rows, what)
             cut = pd.DataFrame({"crop_row": scans.index, "voxel_hash": crops.hashes}, index=scans)
             failures |= {scans[row]: reason for row, reason in crops.failures.items()}
             if crops.failures:
@@ -114,6 +139,29 @@ def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Pla
         return replace(_plan_of(selection, settings), crops=seen, failures=[*failures.values()])
     except InputError as error:
         raise InputError(*failures.values(), *error.problems) from error
+
+
+def _with_affine_images(rows: pd.DataFrame) -> pd.DataFrame:
+    """They keep the atrophy that warping removes. A mix of both kinds could give away a cohort."""
+    has_all = "image_affine" in rows and rows["image_affine"].notna().all()
+    return rows.assign(image=rows["image_affine"]) if has_all else rows
+
+
+def _items(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    if not settings.kind.sees_slices:
+        return rows
+    if _are_slices(rows).all():
+        return rows.assign(slice=rows["scan"], place=0)
+    count = settings.slices.count
+    slices = rows.merge(pd.DataFrame({"place": range(count)}), how="cross")
+    if "crop_row" in slices:
+        slices["crop_row"] = slices["crop_row"] * count + slices["place"]
+    return slices.assign(slice=slices["scan"] + ":" + (slices["place"] + 1).astype("str"))
+
+
+def _are_slices(rows: pd.DataFrame) -> pd.Series:
+    images = rows.reindex(columns=["image"])["image"]
+    return images.map(lambda image: isinstance(image, str) and is_slice(Path(image)))
 
 
 def _as_if_preprocessed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -132,19 +180,39 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
             *class_counts(selection, settings.people),
             "Give the manifest a cdr or diagnosis column, or mend what is listed.",
         )
-    splits = split_people(rows, selection.classes, settings.split, settings.seed)
+    if settings.split.by == "slice":
+        splits = split_slices(
+            _items(rows, settings), selection.classes, settings.split, settings.seed
+        )
+    else:
+        splits = split_people(rows, selection.classes, settings.split, settings.seed)
     asked = settings.inputs or MODALITIES
     tables, notes = feature_tables(rows, settings.features, asked, selection.label_columns)
     inputs = _usable_inputs(rows, tables, settings, notes)
-    if "mri" in inputs:
+    if settings.kind.sees_slices:
+        _check_slices(rows)
+        start = (
+            f"the pretrained weights {settings.weights}" if settings.weights else "random weights"
+        )
+        notes.append(f"The network starts from {start}.")
+    elif "mri" in inputs:
         _check_mri(rows, settings, splits["fold"].max())
     elif not _has_images(rows):
         notes += ["The manifest has no images, so the network sees no MRI."] * ("mri" in asked)
     elif without := rows["image"].isna().sum():
         notes.append(f"{without} of these scans have no image, and a run on MRI leaves them out.")
-    if untested := rows["subject"].nunique() - splits.query("role == 'test'")["subject"].nunique():
+    if untested := len({*settings.split.never_test} & {*rows["subject"]}):
         notes.append(f"The settings were chosen on {untested} of these people, who are not tested.")
-    return Plan(settings, selection, splits, tables, inputs, notes + _shared_images(rows))
+    plan = Plan(settings, selection, splits, tables, inputs, notes + _shared_images(rows))
+    plan.splits_by_person()  # The baselines will need it.
+    return plan
+
+
+def _check_slices(rows: pd.DataFrame) -> None:
+    common_space(rows)
+    if (are_slices := _are_slices(rows)).nunique() > 1:
+        flat, deep = (rows.loc[which, "image"].iloc[0] for which in (are_slices, ~are_slices))
+        raise InputError(f"The manifest mixes slices ({flat}) and volumes ({deep}). Use one kind.")
 
 
 def _check_mri(rows: pd.DataFrame, settings: Settings, folds: int) -> None:
@@ -156,7 +224,7 @@ def _check_mri(rows: pd.DataFrame, settings: Settings, folds: int) -> None:
     if "slice_of" in rows and rows["slice_of"].notna().any():
         raise InputError(
             f"The images are 2D slices, and the {settings.model} network needs 3D volumes. "
-            "Give it volumes, or leave mri out of --inputs."
+            "Give it volumes, use --model vi-adim, or leave mri out of --inputs."
         )
     if min(settings.tubelet_grid) == 0:
         raise InputError(

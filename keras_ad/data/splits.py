@@ -11,6 +11,7 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, Stra
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Splitting
 
+HOLDOUT_PARTS = 10
 SEARCH_VALIDATION_SHARE = 1 / 3
 
 
@@ -38,9 +39,22 @@ def split_people(
             roles = roles.mask(is_near & ~is_testable)
             _check_enough_remain(units, roles, classes, settings)
             rest = units[roles == "train"]
-            roles[_drawn(rest, settings.validation_share, rng)] = "validation"
+            share = 1 / (HOLDOUT_PARTS - 1) if settings.holdout else settings.validation_share
+            roles[_drawn(rest, share, rng)] = "validation"
             folds.append(_fold(unit_of.map(roles), repeat, len(folds) + 1))
     return pd.concat(folds, ignore_index=True)
+
+
+def split_slices(
+    slices: pd.DataFrame, classes: Sequence[str], settings: Splitting, seed: int
+) -> pd.DataFrame:
+    """As if each `slice` were a person, which puts everyone on both sides."""
+    untested = slices.loc[slices["subject"].isin(settings.never_test), "slice"]
+    settings = settings.model_copy(update={"by": "subject", "never_test": tuple(untested)})
+    as_people = slices[["slice", "label"]].rename(columns={"slice": "subject"})
+    splits = split_people(as_people, classes, settings, seed)
+    owners = slices.set_index("slice")["subject"]
+    return splits.assign(slice=splits["subject"], subject=splits["subject"].map(owners))
 
 
 def split_for_search(rows: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
@@ -82,6 +96,9 @@ def _inseparable(rows: pd.DataFrame) -> pd.Series:
 def _test_sets(
     units: pd.DataFrame, settings: Splitting, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    if settings.holdout:
+        is_tested = units.index.isin(_drawn(units, 1 / HOLDOUT_PARTS, rng))
+        return iter([(np.flatnonzero(~is_tested), np.flatnonzero(is_tested))])
     shuffled = {"shuffle": True, "random_state": rng.integers(2**31)}
     if settings.by == "subject":
         return StratifiedKFold(settings.folds, **shuffled).split(units, units["label"])
@@ -108,7 +125,7 @@ def _check(
         f"Class {label} has {count} people{testable}, fewer than the {settings.folds} folds. "
         "Lower --folds, choose another --task, or add people."
         for label, count in counts.items()
-        if count < settings.folds and settings.by != "cohort"
+        if count < settings.folds and settings.by != "cohort" and not settings.holdout
     ]
     groups = rows.reindex(columns=[settings.by])[settings.by]
     if settings.by != "subject" and (groups.nunique() < 2 or groups.isna().any()):

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from keras_ad.evaluation.predictions import is_tested, prediction_table
+from keras_ad.evaluation.predictions import has_role, prediction_table
 
 BASELINES = {
     "chance": "Chance",
@@ -36,7 +36,7 @@ def baseline_predictions(
     labels = rows["label"].map(list(classes).index)
     by_fold = {}
     for fold in splits["fold"].unique():
-        tested = is_tested(rows, splits, fold)
+        tested = has_role(rows, splits, fold, "test")
         if values.empty:
             by_fold[fold] = np.tile(np.bincount(labels) / len(labels), (tested.sum(), 1))
             continue

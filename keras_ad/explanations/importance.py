@@ -32,7 +32,9 @@ class Importance:
         inputs, regions, maps = [], [], defaultdict(list)
         for fold, probe in probes.items():
             inputs += [{"fold": fold} | row for row in _inputs(plan, fold, probe)]
-            scans = plan.scans(fold, "test").reindex(columns=["subject", "mmse"]).assign(fold=fold)
+            scans = (
+                plan.members(fold, "test").reindex(columns=["subject", "mmse"]).assign(fold=fold)
+            )
             names, grid = plan.regions(fold), plan.settings.tubelet_grid
             tubelets = probe["from_cls"][:, 1 : 1 + len(names) * math.prod(grid)]
             by_region = tubelets.reshape(len(scans), len(names), *grid).swapaxes(0, 1)

@@ -1,5 +1,7 @@
 """The networks, as plain functional Keras models."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -7,8 +9,14 @@ import keras
 from keras_ad.models.multi_roi import MultiROITransformer
 from keras_ad.models.rivals import rival
 from keras_ad.models.vi_adim import ViADiM
+from keras_ad.settings.rivals import RIVALS
 
-BY_NAME = {"multi-roi": MultiROITransformer}
+BY_NAME: dict[str, Callable[..., keras.Model]] = {
+    "multi-roi": MultiROITransformer,
+    "vi-adim": ViADiM,
+    "vit-base": ViADiM,
+    **{name: partial(rival, name) for name in RIVALS},
+}
 
 __all__ = ["BY_NAME", "MultiROITransformer", "ViADiM", "load", "rival"]
 

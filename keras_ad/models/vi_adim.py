@@ -11,6 +11,7 @@ from keras_ad.layers.patch_tokens import COLOURS
 from keras_ad.layers.tensors import Tensor
 from keras_ad.models.size import Size
 from keras_ad.models.vit_weights import EPSILON, load_vit_weights
+from keras_ad.settings.networks import IMAGENET_21K
 
 
 def ViADiM(
@@ -24,7 +25,7 @@ def ViADiM(
     patch: int = 16,
     pre_logits: bool = True,
     frozen_blocks: int = 0,
-    weights: str | None = "google/vit-base-patch16-224-in21k",
+    weights: str | None = IMAGENET_21K,
 ) -> keras.Model:
     """Build the network, by default the paper's second stage with ImageNet-21k weights.
 

@@ -23,11 +23,12 @@ def write_run_page(finished: FinishedRun) -> None:
         verdict=scores.verdict(metrics),
         by_fold=scores.score_table(metrics),
         pooled=scores.score_table(metrics, pooled=True),
+        slices=scores.slice_scores(metrics),
         folds=len(histories) // config.settings.split.repeats,
         left_out=reason_counts(pd.read_csv(run.excluded, dtype="str")),
         roc_and_confusion=png(figures.roc_and_confusion(predictions, config.classes)),
         learning_curves=png(figures.learning_curves(histories)),
         regions=run.regions.read_bytes() if config.layout else None,
         settings=flattened(config.settings),
-        defaults=flattened(Settings()),
+        defaults=flattened(Settings(model=config.settings.model)) | {"model": Settings().model},
     )

@@ -5,9 +5,13 @@ from typing import Any
 import pandas as pd
 
 from keras_ad.evaluation.baselines import BASELINES
-from keras_ad.evaluation.metrics import METRICS
+from keras_ad.evaluation.metrics import MACRO_METRICS, METRICS
 
 SYNTHETIC = "Synthetic data: these people are invented, and the scores say nothing about patients."
+SLICE_LEAK = (
+    "Split by slice: the same people are on both sides, so the network's scores leak. The "
+    "baselines are split by person."
+)
 
 
 def contenders(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -24,15 +28,25 @@ def score_table(metrics: dict[str, Any], pooled: bool = False) -> dict[str, dict
     }
 
 
+def slice_scores(metrics: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """A 2D network's macro scores, for each slice and for each person's mean over their slices."""
+    units = {"Per slice": "slices", "Per person": "model"} if "slices" in metrics else {}
+    return {
+        unit: {title: mean_and_sd(metrics[key][name]) for name, title in MACRO_METRICS.items()}
+        for unit, key in units.items()
+    }
+
+
 def as_text(metrics: dict[str, Any]) -> str:
     rows = {
         name: {title: cells[title][0] for title in cells} | {"AUC, 95%": cells["AUC"][1]}
         for name, cells in score_table(metrics).items()
     }
     table = pd.DataFrame(rows).T.rename(columns={METRICS["balanced_accuracy"]: "Balanced"})
-    return "\n".join(
-        [*warnings(metrics), f"Means over folds; {people(metrics)}.", table.to_string()]
-    )
+    lines = [*warnings(metrics), f"Means over folds; {people(metrics)}.", table.to_string()]
+    if per_slice := slice_scores(metrics):
+        lines += ["", pd.DataFrame(per_slice).T.to_string()]
+    return "\n".join(lines)
 
 
 def warnings(metrics: dict[str, Any]) -> list[str]:
@@ -50,6 +64,8 @@ def verdict(metrics: dict[str, Any]) -> str:
     best = max(aucs, key=aucs.__getitem__)
     auc = metrics["model"]["auc"]
     lowest, _ = (auc["pooled"] if pooled else auc)["interval"] or (0, 1)
+    if SLICE_LEAK in metrics["leaks"]:
+        return f"The network's AUC of {ours:.3f} may only show that it recognises people."
     outcome = "is above" if lowest > aucs[best] else "is not measurably above"
     if round(ours, 3) <= round(aucs[best], 3):
         outcome = "does not beat"

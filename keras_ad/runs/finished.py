@@ -12,6 +12,11 @@ from keras_ad.files import read_json
 from keras_ad.runs.folder import FoldFolder, RunConfig, RunFolder
 
 
+def read_predictions(path: Path) -> pd.DataFrame:
+    # Classes may be called 1, NA or +.
+    return pd.read_csv(path, converters=dict.fromkeys(["subject", "slice", "label"], unguarded))
+
+
 @dataclass(frozen=True)
 class FinishedRun:
     folder: RunFolder
@@ -28,9 +33,7 @@ class FinishedRun:
                 f"{path}: not a finished run, as it has no {' or '.join(absent)}. Name the --out "
                 "of `train` or `run`; if that was interrupted, run it again."
             )
-        # Classes may be called 1, NA or +.
-        names = dict.fromkeys(["subject", "label"], unguarded)
-        predictions = pd.read_csv(folder.predictions, converters=names)
+        predictions = read_predictions(folder.predictions)
         return cls(folder, folder.read_config(), read_json(folder.metrics), predictions)
 
     @property

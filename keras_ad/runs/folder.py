@@ -41,6 +41,8 @@ class RunConfig(BaseModel):
     """The columns of each tabular input, in the order in which the model takes them."""
     layout: dict[str, Any] | None
     precision: str
+    weights: str | None = None
+    """The pretrained weights that the network started from, if any."""
     synthetic: bool
     leaks: list[str]
     notes: list[str]
@@ -59,6 +61,15 @@ class FoldFolder:
         return self.path / "history.json"
 
     @property
+    def first_stage(self) -> Path:
+        """The history of Vi-ADiM's first stage."""
+        return self.path / "first_stage.json"
+
+    @property
+    def validation_probabilities(self) -> Path:
+        return self.path / "validation_probabilities.json"
+
+    @property
     def probabilities(self) -> Path:
         """Of the fold's test people. Written last."""
         return self.path / "probabilities.json"
@@ -70,6 +81,11 @@ class FoldFolder:
     def epochs(self) -> list[dict[str, float]]:
         return read_json(self.history) if self.history.exists() else []
 
+    def epochs_done(self) -> int:
+        return sum(
+            len(read_json(path)) for path in (self.first_stage, self.history) if path.exists()
+        )
+
     def kept_epoch(self) -> dict[str, float]:
         return min(self.epochs(), key=lambda epoch: epoch["val_loss"])
 
@@ -79,7 +95,7 @@ class FoldFolder:
         return kept["val_accuracy"] - 1e-6 * kept["val_loss"] / (1 + kept["val_loss"])
 
     def clear(self) -> None:
-        for path in (self.probabilities, self.model, self.history):
+        for path in (self.probabilities, self.model, self.history, self.first_stage):
             path.unlink(missing_ok=True)
 
 
@@ -89,6 +105,8 @@ class RunFolder:
         self.config = path / "config.json"
         self.splits = path / "splits.csv"
         self.predictions = path / "predictions.csv"
+        self.slice_predictions = path / "slice_predictions.csv"
+        self.validation_predictions = path / "validation_predictions.csv"
         self.excluded = path / "excluded.csv"
         self.metrics = path / "metrics.json"
         self.report = path / "report.html"
@@ -145,6 +163,8 @@ class RunFolder:
         ours = [
             self.splits,
             self.predictions,
+            self.slice_predictions,
+            self.validation_predictions,
             self.excluded,
             self.metrics,
             self.report,

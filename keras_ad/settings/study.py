@@ -2,25 +2,29 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from keras_ad.errors import InputError
 from keras_ad.settings.base import Section, in_words
+from keras_ad.settings.networks import NETWORKS, Kind
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
 from keras_ad.settings.regions import Regions
+from keras_ad.settings.rivals import LEAST_SIZE, RIVALS
 from keras_ad.settings.search import Search
+from keras_ad.settings.slices import Slices
 from keras_ad.settings.training import (
     MODALITIES,
     Features,
+    FirstStage,
     Modality,
     Network,
-    NetworkName,
     Recipe,
     Splitting,
     Training,
@@ -28,9 +32,9 @@ from keras_ad.settings.training import (
 
 
 class Settings(Section):
-    """Everything that decides a result. The defaults are the multi-ROI paper's."""
+    """Everything that decides a result. The defaults are those of the model's paper."""
 
-    model: NetworkName = "multi-roi"
+    model: str = "multi-roi"
     recipe: Recipe = "paper"
     inputs: tuple[Modality, ...] | None = Field(default=None, min_length=1)
     """By default, all that the manifest has."""
@@ -38,27 +42,108 @@ class Settings(Section):
     people: People = People()
     preprocess: Preprocessing = Preprocessing()
     regions: Regions = Regions()
+    slices: Slices = Slices()
     features: Features = Features()
     split: Splitting = Splitting()
     network: Network = Network()
     training: Training = Training()
+    first_stage: FirstStage = FirstStage()
     search: Search = Search()
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
-        """A copy with changes such as `{"training.epochs": 20}`."""
-        tree = self.model_dump()
-        for name, value in changes.items():
-            _group_of(name, tree)[name.rpartition(".")[2]] = value
-        return _validated(tree)
+        """A copy with changes such as `{"training.epochs": 20}`. A new model brings its recipe."""
+        return _validated(_assigned(self.not_default(), changes))
 
     def not_default(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
+        ours, usual = flattened(self), flattened(Settings(model=self.model))
+        usual["model"] = Settings().model
+        return _assigned({}, {key: value for key, value in ours.items() if value != usual[key]})
+
+    def of_first_stage(self) -> "Settings | None":
+        if not self.first_stage.depth:
+            return None
+        optimizer = {f"training.{key}": value for key, value in self.first_stage if key != "depth"}
+        depths = {"network.depth": self.first_stage.depth, "first_stage": {"depth": 0}}
+        return self.changed(optimizer | depths | {"training.optimizer": "sgd"})
+
+    @property
+    def kind(self) -> Kind:
+        return NETWORKS[self.model]
+
+    @property
+    def weights(self) -> str | None:
+        """The folder or hub model that the network starts from; None for random weights."""
+        named = {"pretrained": self.kind.pretrained, "random": None}
+        return named.get(self.network.weights, self.network.weights)
+
+    @property
+    def caches_frozen_blocks(self) -> bool:
+        """Augmented slices differ in every epoch, and so do the frozen blocks' outputs."""
+        return self.network.frozen_blocks > 0 and not self.training.augment
 
     @property
     def tubelet_grid(self) -> list[int]:
         """How many tubelets fit along each axis of a crop."""
         sizes = zip(self.regions.shape, self.network.tubelet, strict=True)
         return [crop // tubelet for crop, tubelet in sizes]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_models_recipe(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or str(given.get("model")) not in NETWORKS:
+            return given
+        tree = {
+            name: group.model_dump(exclude_unset=True) if isinstance(group, Section) else group
+            for name, group in deepcopy(given).items()
+        }
+        return _with_defaults(tree, NETWORKS[given["model"]].recipe)
+
+    @field_validator("model")
+    @classmethod
+    def _is_known(cls, model: str) -> str:
+        if model not in NETWORKS:
+            raise ValueError(f"there is no network {model!r}; choose from {', '.join(NETWORKS)}")
+        return model
+
+    @model_validator(mode="after")
+    def _fit_the_model(self) -> Self:
+        if problems := [*self._without_effect(), *self._impossible()]:
+            raise ValueError("; ".join(problems))
+        return self
+
+    def _without_effect(self) -> list[str]:
+        kind = self.kind
+        applies = {f"network.{key}": key in kind.options for key in Network.model_fields}
+        applies |= {"regions": not kind.sees_slices, "first_stage": kind.is_vit}
+        applies |= dict.fromkeys(["slices", "training.augment"], kind.sees_slices)
+        ours, usual = flattened(self), flattened(Settings.model_construct())
+        return [
+            f"{key} does not apply to {self.model}, so remove it"
+            for key in ours
+            if ours[key] != usual[key]
+            and not applies.get(key, applies.get(key.split(".")[0], True))
+        ]
+
+    def _impossible(self) -> list[str]:
+        kind, size = self.kind, self.slices.size
+        problems = {
+            f"{self.model} sees only slices, so leave --inputs at mri": (
+                kind.sees_slices and self.inputs != ("mri",)
+            ),
+            f"--split slice is for the 2D networks, not {self.model}": (
+                self.split.by == "slice" and not kind.sees_slices
+            ),
+            "first_stage.depth must be at least network.depth, or 0 for no first stage": (
+                0 < self.first_stage.depth < self.network.depth
+            ),
+            "slices.size must be a multiple of network.patch": (
+                kind.is_vit and size % self.network.patch
+            ),
+            f"{self.model} needs a slices.size of {LEAST_SIZE} or more": (
+                self.model in RIVALS and size < LEAST_SIZE
+            ),
+        }
+        return [problem for problem, applies in problems.items() if applies]
 
     @field_validator("inputs", mode="before")
     @classmethod
@@ -87,11 +172,7 @@ def settings_over(
 ) -> Settings:
     """As `load_settings`, with other defaults for some keys."""
     tree = _read(Path(config)) if config else {}
-    for name, value in changes.items():
-        _group_of(name, tree)[name.rpartition(".")[2]] = value
-    for name, value in defaults.items():
-        _group_of(name, tree).setdefault(name.rpartition(".")[2], value)
-    return _validated(tree)
+    return _validated(_with_defaults(_assigned(tree, changes), defaults))
 
 
 def differences(before: Settings, now: Settings) -> list[str]:
@@ -123,6 +204,18 @@ def flattened(section: BaseModel, prefix: str = "") -> dict[str, Any]:
         else:
             flat[prefix + name] = values[name]
     return flat
+
+
+def _assigned(tree: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    for name, value in changes.items():
+        _group_of(name, tree)[name.rpartition(".")[2]] = deepcopy(value)
+    return tree
+
+
+def _with_defaults(tree: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    for name, value in defaults.items():
+        _group_of(name, tree).setdefault(name.rpartition(".")[2], value)
+    return tree
 
 
 def _group_of(name: str, tree: dict[str, Any]) -> dict[str, Any]:
@@ -161,5 +254,5 @@ def _explained(error: ErrorDetails) -> str:
         (nearest, *_) = same_ending or get_close_matches(name, known, cutoff=0)
         return f"There is no setting {name}. Did you mean {nearest}?"
     if error["type"] == "value_error":
-        return f"Setting {name}: {error['ctx']['error']}."
+        return f"{f'Setting {name}' if name else 'Settings'}: {error['ctx']['error']}."
     return f"Setting {name} cannot be {error['input']!r}. {error['msg']}."

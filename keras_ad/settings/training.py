@@ -2,22 +2,27 @@
 
 from typing import Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from keras_ad.settings.base import Section
 
-NetworkName = Literal["multi-roi"]
 Recipe = Literal["paper"]
 Modality = Literal["mri", "clinical", "volumes"]
 Precision = Literal["auto", "float32", "bfloat16"]
 PoolingPrior = Literal["modality", "token"]
 
-NETWORKS: tuple[str, ...] = get_args(NetworkName)
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 
 
 class Network(Section):
-    """The keyword arguments of `MultiROITransformer` that do not follow from the data."""
+    """What does not follow from the data. Each network takes only some of these."""
 
     tubelet: tuple[PositiveInt, PositiveInt, PositiveInt] = (4, 4, 4)
     width: PositiveInt = 128
@@ -28,6 +33,16 @@ class Network(Section):
     dropout: float = Field(default=0.2, ge=0, lt=1)
     pooling_prior: PoolingPrior = "modality"
     centre_crops: bool | None = None
+    patch: PositiveInt = 16
+    pre_logits: bool = True
+    trained_blocks: NonNegativeInt = 0
+    """How many of the last blocks are trained; 0 for the whole network."""
+    weights: str = Field(default="pretrained", min_length=1)
+    """Or "random", a folder, or a model on the Hugging Face hub."""
+
+    @property
+    def frozen_blocks(self) -> int:
+        return max(0, self.depth - self.trained_blocks) if self.trained_blocks else 0
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
@@ -45,12 +60,20 @@ class Features(Section):
 
 
 class Splitting(Section):
-    by: Literal["subject", "cohort", "site"] = "subject"
+    by: Literal["subject", "cohort", "site", "slice"] = "subject"
     folds: int = Field(default=7, ge=2)
     repeats: PositiveInt = 1
     validation_share: float = Field(default=0.15, gt=0, le=0.5)
     never_test: tuple[str, ...] = ()
     """People on whom the settings were chosen. They train and validate, but are in no test fold."""
+    holdout: bool = False
+    """One split of 8:1:1, in place of folds."""
+
+    @model_validator(mode="after")
+    def _holds_out_once(self) -> Self:
+        if self.holdout and (self.repeats > 1 or self.by in ("cohort", "site")):
+            raise ValueError("holdout splits once, by subject or by slice; unset repeats or by")
+        return self
 
 
 class Training(Section):
@@ -59,9 +82,29 @@ class Training(Section):
     least_epochs: PositiveInt = 40
     """On a small cohort the loss can stay flat for longer than the patience before it falls."""
     batch_size: PositiveInt = 6
+    micro_batch: NonNegativeInt = 0
+    """The most examples in memory at once: a larger batch adds up its parts' gradients."""
     optimizer: Literal["adamw", "adam", "rmsprop", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 1e-4
     weight_decay: NonNegativeFloat = 1e-3
-    clip_value: PositiveFloat = 0.5
+    momentum: float = Field(default=0, ge=0, lt=1)
+    """Of SGD."""
+    clip_value: NonNegativeFloat = 0.5
+    schedule: Literal["constant", "cosine"] = "constant"
+    augment: bool = False
     class_weights: bool = True
     precision: Precision = "auto"
+
+    @property
+    def examples_at_once(self) -> int:
+        return min(self.batch_size, self.micro_batch or self.batch_size)
+
+
+class FirstStage(Section):
+    """Vi-ADiM first trains a deeper network with SGD, and starts from its first blocks."""
+
+    depth: NonNegativeInt = 0
+    """0 for no first stage."""
+    learning_rate: PositiveFloat = 0.01
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    weight_decay: NonNegativeFloat = 5e-5

@@ -10,7 +10,7 @@ from keras_ad.cohorts.tables.table import write_table
 from keras_ad.data.crops import CropStore
 from keras_ad.errors import InputError
 from keras_ad.files import claimed
-from keras_ad.jobs import Workers, default_jobs
+from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
 from keras_ad.reports.exhibits import Exhibit, write_gathered, written
 from keras_ad.reports.scores import SYNTHETIC
@@ -20,7 +20,7 @@ from keras_ad.studies.folder import Identity, StudyFolder, require_identity
 from keras_ad.studies.search import search_seconds
 from keras_ad.studies.study import Study
 from keras_ad.training.cost import explaining_seconds
-from keras_ad.training.cross_validation import GIB_PER_JOB
+from keras_ad.training.cross_validation import worker_count
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 
 
@@ -58,7 +58,7 @@ def reproduce(
     protocol = {"people.with_image": True, **paper.protocol, **paper.scales[scale].changes}
     settings = listing.completed(settings_over(protocol, config, changes or {}))
     identity = Identity(purpose=f"{paper.title} at scale {scale}", settings=settings)
-    with claimed(folder.path), Workers(jobs or default_jobs(GIB_PER_JOB)) as workers:
+    with claimed(folder.path), Workers(worker_count(jobs, settings)) as workers:
         require_identity(folder.identity, identity, folder.has_results)
         store = CropStore(folder.crops, jobs, every_pair=True)
         plan = listing.plan(settings, store)

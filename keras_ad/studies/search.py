@@ -13,7 +13,7 @@ from keras_ad.data.plan import Plan
 from keras_ad.data.splits import split_for_search, split_people
 from keras_ad.errors import InputError
 from keras_ad.files import claimed, write_text
-from keras_ad.jobs import Workers, default_jobs
+from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
 from keras_ad.reports import cells
 from keras_ad.reports.scores import SYNTHETIC
@@ -24,7 +24,8 @@ from keras_ad.studies.folder import Identity, require_identity
 from keras_ad.studies.hyperband import Candidate, Space, hyperband
 from keras_ad.studies.trials import Trial, Trials
 from keras_ad.training import cost
-from keras_ad.training.cross_validation import GIB_PER_JOB
+from keras_ad.training.cross_validation import worker_count
+from keras_ad.training.weights import require_weights
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 
 IDENTITY, TRIALS = "search.json", "trials"
@@ -62,7 +63,9 @@ def tune(
         InputError: Before any training, if the input is bad or `out` holds something else.
     """
     listing, folder = Listing.read(Path(manifest)), Path(out)
-    settings, jobs = listing.completed(settings or Settings()), jobs or default_jobs(GIB_PER_JOB)
+    settings = listing.completed(settings or Settings())
+    jobs = worker_count(jobs, settings)
+    require_weights(settings)
     with claimed(folder):
         _require_ours(folder, settings, data_fingerprint=None)
         plan = listing.plan(settings, CropStore(folder / "crops", jobs))
@@ -151,6 +154,8 @@ def _never_testing(aside: Plan, settings: Settings) -> Settings:
 
 def _space(settings: Settings) -> Space:
     space, problems = PAPER_SPACE | settings.search.own_space, []
+    if "dropout" not in (*settings.kind.options, *settings.search.network):
+        del space["network.dropout"]
     for name, values in space.items():
         for value in values:
             try:

@@ -32,7 +32,7 @@ def measure_runs(
     runs: Mapping[str, tuple[FinishedRun, Plan]], workers: Workers
 ) -> dict[str, Measured]:
     jobs = {
-        title: FoldJob.of(plan, 1, run.folder.fold(1), threads_of(workers))
+        title: FoldJob.of(plan, 1, run.folder.fold(1), threads_of(workers, plan.settings))
         for title, (run, plan) in runs.items()
     }
     for job in jobs.values():

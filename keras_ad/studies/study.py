@@ -134,7 +134,7 @@ class Study:
             try:
                 self._plan(variant, chosen={})
             except InputError as error:
-                self.impossible[variant] = " ".join(error.problems)
+                self.impossible[variant] = " ".join(str(error).split())
         return variant in self._runs
 
     def _plan(self, variant: Variant, chosen: Changes) -> None:

@@ -77,4 +77,4 @@ class Trials:
     def _job(self, trial: Trial) -> FoldJob:
         changes = trial.candidate.values | {"training.epochs": trial.candidate.epochs}
         plan = replace(self.plan, settings=self.plan.settings.changed(changes))
-        return FoldJob.of(plan, 1, trial.folder, threads_of(self.workers))
+        return FoldJob.of(plan, 1, trial.folder, threads_of(self.workers, plan.settings))

@@ -1,14 +1,17 @@
 """Networks ready to train. Tracing one takes seconds, so a worker's next fold uses it again."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
 import keras
 from keras import ops
 
-from keras_ad import models
-from keras_ad.settings.study import Settings
-from keras_ad.settings.training import Network, Training
+from keras_ad.layers import FusedAdamW
+from keras_ad.settings.networks import NETWORKS
+from keras_ad.settings.training import Training
+from keras_ad.training.blueprint import Blueprint
+from keras_ad.training.frozen import thawed_part
 
 OPTIMIZERS = {
     "adamw": keras.optimizers.AdamW,
@@ -16,46 +19,48 @@ OPTIMIZERS = {
     "rmsprop": keras.optimizers.RMSprop,
     "sgd": keras.optimizers.SGD,
 }
+# Up to here, running the steps one operation at a time is quicker than tracing them.
+MOST_EAGER_STEPS = 3
 
 
 @dataclass(frozen=True)
-class Blueprint:
-    """All that decides a network's graph."""
+class Steps:
+    """How an epoch is cut up: `parts` of `size` examples make one update."""
 
-    model: str
-    network: Network
-    classes: int
-    shapes: tuple[tuple[str, tuple[int, ...]], ...]
+    size: int
+    parts: int
+    fill_to: int
+    eager: bool
 
     @classmethod
-    def of(cls, settings: Settings, shapes: dict[str, tuple[int, ...]]) -> "Blueprint":
-        classes = len(settings.people.classes)
-        return cls(settings.model, settings.network, classes, tuple(shapes.items()))
-
-    def build(self, policy: str) -> keras.Model:
-        keras.config.set_dtype_policy(policy)
-        shapes = dict(self.shapes)
-        regions, *region_shape = shapes.get("mri", (0,))
-        return models.BY_NAME[self.model](
-            regions=regions,
-            region_shape=region_shape,
-            clinical=shapes.get("clinical", (0,))[0],
-            volumes=shapes.get("volumes", (0,))[0],
-            classes=self.classes,
-            **self.network.model_dump(),
-        )
+    def of(cls, training: Training, examples: int) -> "Steps":
+        if not training.micro_batch:
+            return cls(training.batch_size, parts=1, fill_to=1, eager=False)
+        batch = min(training.batch_size, examples)
+        parts = math.ceil(batch / training.micro_batch)
+        size = math.ceil(batch / parts)
+        in_all = training.epochs * parts * math.ceil(examples / (size * parts))
+        return cls(size, parts, fill_to=size * parts, eager=in_all <= MOST_EAGER_STEPS)
 
 
-def trainer_for(
-    model: keras.Model, blueprint: Blueprint, training: Training, policy: str
-) -> keras.Model:
-    """A compiled twin of `model` that computes under `policy`, with a new optimizer's state."""
-    twin = _compiled(blueprint, training, policy)
-    copy_state(model, twin)
-    for variable in twin.optimizer.variables:
-        variable.assign(ops.zeros(variable.shape, variable.dtype))
-    twin.optimizer.learning_rate = training.learning_rate
-    return twin
+@dataclass(frozen=True)
+class Trainer:
+    """All that decides a compiled training step."""
+
+    blueprint: Blueprint
+    training: Training
+    policy: str
+    steps: Steps
+    after_frozen: bool
+
+    def twin_of(self, model: keras.Model) -> keras.Model:
+        """A compiled copy that computes under the policy, with a new optimizer's state."""
+        twin = _compiled(self)
+        copy_state(model, twin)
+        for variable in twin.optimizer.variables:
+            variable.assign(ops.zeros(variable.shape, variable.dtype))
+        twin.optimizer.learning_rate = self.training.learning_rate
+        return twin
 
 
 def copy_state(source: keras.Model, target: keras.Model) -> None:
@@ -69,19 +74,32 @@ def copy_state(source: keras.Model, target: keras.Model) -> None:
 
 
 @lru_cache(maxsize=1)
-def _compiled(blueprint: Blueprint, training: Training, policy: str) -> keras.Model:
-    twin = blueprint.build(policy)
+def _compiled(trainer: Trainer) -> keras.Model:
+    twin = trainer.blueprint.build(trainer.policy)
+    if trainer.after_frozen:
+        twin = thawed_part(twin)
     twin.compile(
-        OPTIMIZERS[training.optimizer](
-            training.learning_rate,
-            weight_decay=training.weight_decay,
-            clipvalue=training.clip_value,
-        ),
+        _optimizer(trainer),
         "sparse_categorical_crossentropy",
         metrics=["accuracy"],
         jit_compile=False,
+        run_eagerly=trainer.steps.eager,
     )
     # A step that creates variables is traced and optimized twice.
     twin.optimizer.build(twin.trainable_variables)
-    twin.compute_metrics(None, ops.zeros((1,), "int64"), ops.ones((1, blueprint.classes)))
+    twin.compute_metrics(None, ops.zeros((1,), "int64"), ops.ones((1, trainer.blueprint.classes)))
     return twin
+
+
+def _optimizer(trainer: Trainer) -> keras.Optimizer:
+    training, kind = trainer.training, OPTIMIZERS[trainer.training.optimizer]
+    is_vit = NETWORKS[trainer.blueprint.model].is_vit
+    if kind is keras.optimizers.AdamW and is_vit and not trainer.steps.eager:
+        kind = FusedAdamW
+    return kind(
+        training.learning_rate,
+        weight_decay=training.weight_decay,
+        clipvalue=training.clip_value or None,
+        gradient_accumulation_steps=trainer.steps.parts if trainer.steps.parts > 1 else None,
+        **({"momentum": training.momentum} if training.optimizer == "sgd" else {}),
+    )

@@ -1,15 +1,20 @@
-"""How long training will take, from a count of its multiplications."""
+"""How long work will take, from a count of its multiplications."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from keras_ad.data.plan import Plan
 from keras_ad.jobs import cores
+from keras_ad.settings.rivals import RIVALS
 
 # Between the two precisions on the processor of docs/performance.md.
 MULTIPLY_ADDS_PER_CORE_SECOND = 8e10
-SECONDS_PER_STEP = 0.01
-SECONDS_TO_START_A_WORKER = 10
+# Convolutional networks spend much of their time between the products.
+RIVAL_MULTIPLY_ADDS_PER_CORE_SECOND = 2.5e10
+SECONDS_PER_TOKEN_VALUE = 1.5e-8
+SECONDS_PER_STEP = 0.02
+SECONDS_TO_START_A_WORKER = 15
 SECONDS_TO_START_A_FOLD = 3
 FORWARD_PASSES_PER_TRAINING_PASS = 3.5
 
@@ -17,9 +22,14 @@ FORWARD_PASSES_PER_TRAINING_PASS = 3.5
 def training_seconds(plans: Sequence[Plan], workers: int) -> float:
     """If no fold stops early."""
     folds = sum(len(plan.folds) for plan in plans)
-    starting = SECONDS_TO_START_A_WORKER + math.ceil(folds / workers) * SECONDS_TO_START_A_FOLD
+    seconds = math.ceil(folds / workers) * SECONDS_TO_START_A_FOLD
     epochs = sum(plan.settings.training.epochs * epoch_seconds(plan, workers) for plan in plans)
-    return starting * bool(plans) + epochs
+    once = sum(
+        len(plan.items) * forward_seconds(plan) * (1 - _trained_share(plan))
+        for plan in plans
+        if plan.settings.caches_frozen_blocks
+    )
+    return SECONDS_TO_START_A_WORKER * bool(plans) + seconds + epochs + once
 
 
 def explaining_seconds(plan: Plan, shuffles: int, workers: int) -> float:
@@ -30,20 +40,43 @@ def explaining_seconds(plan: Plan, shuffles: int, workers: int) -> float:
 
 
 def epoch_seconds(plan: Plan, workers: int) -> float:
-    """One epoch of every fold."""
-    scans = plan.splits.merge(plan.selection.rows["subject"])["role"].value_counts()
-    passes = scans["train"] * FORWARD_PASSES_PER_TRAINING_PASS + scans["validation"]
+    """One epoch of every fold, and of both stages."""
+    settings, trained = plan.settings, _trained_share(plan)
+    train, validation = (
+        sum(len(plan.members(fold, role)) for fold in plan.folds)
+        for role in ("train", "validation")
+    )
+    forward = trained if settings.caches_frozen_blocks else 1
+    passes = (train + validation) * forward + train * trained * (
+        FORWARD_PASSES_PER_TRAINING_PASS - 1
+    )
     computing = passes * forward_seconds(plan) / min(cores(), 2 * workers)
-    stepping = scans["train"] / plan.settings.training.batch_size * SECONDS_PER_STEP / workers
-    return float(computing + stepping)
+    stepping = train / settings.training.examples_at_once * SECONDS_PER_STEP / workers
+    first_stage = settings.of_first_stage()
+    before = epoch_seconds(replace(plan, settings=first_stage), workers) if first_stage else 0
+    return float(computing + stepping + before)
 
 
 def forward_seconds(plan: Plan) -> float:
-    """For one scan, on one core."""
+    """For one example, on one core."""
     settings, network = plan.settings, plan.settings.network
+    if settings.model in RIVALS:
+        work = RIVALS[settings.model].multiply_adds * (settings.slices.size / 224) ** 2
+        return work / RIVAL_MULTIPLY_ADDS_PER_CORE_SECOND
     tokens = 1 + sum(table.shape[1] for table in plan.features.values())
-    if "mri" in plan.inputs:
+    if settings.kind.is_vit:
+        tokens += (settings.slices.size // network.patch) ** 2
+    elif "mri" in plan.inputs:
         regions = plan.regions(1) or settings.regions.boxes or settings.regions.names
         tokens += len(regions) * math.prod(settings.tubelet_grid)
-    per_token = 2 * network.width * (tokens + 2 * network.width + network.mlp_width)
-    return network.depth * tokens * per_token / MULTIPLY_ADDS_PER_CORE_SECOND
+    products = 2 * (tokens + 2 * network.width + network.mlp_width) / MULTIPLY_ADDS_PER_CORE_SECOND
+    return _full_blocks(plan) * tokens * network.width * (products + SECONDS_PER_TOKEN_VALUE)
+
+
+def _full_blocks(plan: Plan) -> float:
+    """A ViT's last block computes little but the CLS token."""
+    return plan.settings.network.depth - 0.98 * plan.settings.kind.is_vit
+
+
+def _trained_share(plan: Plan) -> float:
+    return 1 - plan.settings.network.frozen_blocks / _full_blocks(plan)

@@ -9,29 +9,40 @@ from keras_ad.files import read_json
 from keras_ad.jobs import Failure, Workers, cores, default_jobs
 from keras_ad.progress import Progress
 from keras_ad.runs.folder import RunFolder
+from keras_ad.settings.study import Settings
 from keras_ad.training.job import FoldJob, run_fold_job
 
 GIB_PER_JOB = 2.0
+GIB_PER_JOB_ON_SLICES = 6.0
 
 
-def worker_count(jobs: int | None, folds: int) -> int:
-    return min(jobs or default_jobs(GIB_PER_JOB), folds)
+def worker_count(jobs: int | None, settings: Settings, most: int | None = None) -> int:
+    count = jobs or default_jobs(
+        GIB_PER_JOB_ON_SLICES if settings.kind.sees_slices else GIB_PER_JOB
+    )
+    return min(count, most or count)
 
 
-def threads_of(workers: Workers) -> int:
-    """Twice a worker's share, so that the last folds can use the cores that others have left."""
-    return min(cores(), 2 * max(1, cores() // workers.count))
+def threads_of(workers: Workers, settings: Settings) -> int:
+    share = max(1, cores() // workers.count)
+    # Attention heads are separate tasks, so the last folds can use the cores that others have left.
+    return share if settings.kind.sees_slices else min(cores(), 2 * share)
 
 
 def fold_jobs(run: RunFolder, plan: Plan, workers: Workers) -> list[FoldJob]:
-    return [FoldJob.of(plan, fold, run.fold(fold), threads_of(workers)) for fold in plan.folds]
+    threads = threads_of(workers, plan.settings)
+    return [FoldJob.of(plan, fold, run.fold(fold), threads) for fold in plan.folds]
 
 
 def train_folds(
     jobs: Sequence[FoldJob], workers: Workers, title: str = "Training"
 ) -> Iterator[tuple[FoldJob, Failure | None]]:
     """Train the folds that are not done yet, and yield each as it ends."""
-    epochs = {job.folder: job.settings.training.epochs for job in jobs if not job.folder.is_done}
+    epochs = {
+        job.folder: job.settings.training.epochs * (2 if job.settings.first_stage.depth else 1)
+        for job in jobs
+        if not job.folder.is_done
+    }
     if not epochs:
         return
     waiting, unfinished = [job for job in jobs if job.folder in epochs], set(epochs)
@@ -39,13 +50,13 @@ def train_folds(
         folder.clear()
 
     def show() -> None:
-        to_come = sum(epochs[folder] - len(folder.epochs()) for folder in unfinished)
+        to_come = sum(epochs[folder] - folder.epochs_done() for folder in unfinished)
         progress.update(sum(epochs.values()) - to_come, sum(epochs.values()))
 
     with Progress(title, sum(epochs.values()), "epochs at most") as progress:
         for job, failure in workers.run(run_fold_job, waiting, show):
             unfinished.remove(job.folder)
-            epochs[job.folder] = len(job.folder.epochs())
+            epochs[job.folder] = job.folder.epochs_done()
             show()
             yield job, failure
 

@@ -53,7 +53,7 @@ def explain(
     finished = FinishedRun.read(Path(run))
     with claimed(finished.folder.path):
         plan = restored_plan(finished, manifest, CropStore(finished.folder.crops, jobs))
-        with Workers(worker_count(jobs, len(plan.folds))) as workers:
+        with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
             seconds = explaining_seconds(plan, shuffles, workers.count)
             say(f"Expect about {duration(seconds)}, or less where work is already done.")
             found = measure_importance(finished, plan, shuffles, workers)

@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from keras_ad.backend import chosen_precision
@@ -18,17 +19,19 @@ from keras_ad.data.crops import CropStore
 from keras_ad.data.features import feature_tables, giving_away
 from keras_ad.data.plan import Plan, prepare_run
 from keras_ad.evaluation.baselines import baseline_columns, baseline_predictions
-from keras_ad.evaluation.predictions import prediction_table, summarize
-from keras_ad.files import atomic, file_hash, write_json
+from keras_ad.evaluation.predictions import by_person, example_table, fold_scores, summarize
+from keras_ad.files import atomic, file_hash, read_json, write_json
 from keras_ad.imaging.overrules import require_applied
+from keras_ad.reports.inputs import draw_inputs
 from keras_ad.reports.pages import png
-from keras_ad.reports.regions import draw_regions
 from keras_ad.reports.run_page import write_run_page
+from keras_ad.reports.scores import SLICE_LEAK
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunConfig, RunFolder, versions
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import Features
 from keras_ad.training.cross_validation import fold_probabilities
+from keras_ad.training.weights import require_weights
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class PendingRun:
     def of(cls, listing: Listing, plan: Plan, folder: RunFolder) -> Self:
         config = _config(listing.path, plan)
         folder.require_same_data(config.data_fingerprint, plan.splits["subject"])
+        if not all(folder.fold(fold).is_done for fold in plan.folds):
+            require_weights(plan.settings)
         return cls(folder, plan, config, pd.concat([listing.excluded, plan.selection.excluded]))
 
     def begin(self) -> None:
@@ -72,18 +77,23 @@ class PendingRun:
         write_table(self.plan.splits, self.folder.splits)
         write_table(self.excluded, self.folder.excluded)
         if self.plan.crops:
-            example = Path(self.plan.selection.rows["image"].iloc[0])
             with atomic(self.folder.regions) as draft:
-                draft.write_bytes(png(draw_regions(self.plan.crops.layout, example)))
+                draft.write_bytes(png(draw_inputs(self.plan)))
 
     def finish(self) -> dict[str, Any]:
         """Once every fold is done: the predictions, the metrics and the page."""
-        plan, folder = self.plan, self.folder
-        predictions = prediction_table(
-            plan.selection.rows, plan.splits, fold_probabilities(folder, plan), self.config.classes
-        )
+        plan, folder, classes = self.plan, self.folder, self.config.classes
+        examples = example_table(plan.items, plan.splits, fold_probabilities(folder, plan), classes)
+        predictions = by_person(examples, classes)
         write_table(predictions, folder.predictions)
         metrics = _metrics(predictions, plan, self.config)
+        if plan.settings.kind.sees_slices:
+            write_table(examples, folder.slice_predictions)
+            metrics["slices"] = fold_scores(examples, classes)
+        if plan.settings.split.holdout:
+            given = {1: np.array(read_json(folder.fold(1).validation_probabilities))}
+            validated = example_table(plan.items, plan.splits, given, classes, "validation")
+            write_table(validated, folder.validation_predictions)
         write_json(folder.metrics, metrics)
         write_run_page(FinishedRun.read(folder.path))
         return metrics
@@ -97,6 +107,7 @@ def remarks_on(plan: Plan) -> list[str]:
 def leaks_of(plan: Plan) -> list[str]:
     given_away = giving_away(chain(*plan.features.values()), plan.selection.label_columns)
     leaks = [f"The input {name} gives the label away: these scores leak." for name in given_away]
+    leaks += [SLICE_LEAK] * (plan.settings.split.by == "slice")
     return [*leaks, *filter(None, [overlap_warning(plan.selection.rows)])]
 
 
@@ -116,6 +127,7 @@ def _config(manifest: Path, plan: Plan) -> RunConfig:
         features={name: list(table) for name, table in plan.features.items()},
         layout=plan.crops.layout.model_dump(mode="json") if plan.crops else None,
         precision=chosen_precision(plan.settings.training.precision),
+        weights=plan.settings.weights,
         synthetic=plan.is_synthetic,
         leaks=leaks_of(plan),
         notes=plan.notes,
@@ -128,11 +140,10 @@ def _metrics(predictions: pd.DataFrame, plan: Plan, config: RunConfig) -> dict[s
     # Age, sex and MMSE are baselines even where the network's own features leave them out.
     usual, _ = feature_tables(rows, Features(), labels=plan.selection.label_columns)
     values = features.combine_first(usual["clinical"])
+    splits = plan.splits_by_person()
     baselines = {
         name: {"columns": columns}
-        | summarize(
-            baseline_predictions(rows, values[columns], plan.splits, classes), classes, seed
-        )
+        | summarize(baseline_predictions(rows, values[columns], splits, classes), classes, seed)
         for name, columns in baseline_columns(list(values), list(features)).items()
     }
     people = predictions.drop_duplicates("subject")["label"].value_counts()

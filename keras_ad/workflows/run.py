@@ -24,6 +24,7 @@ from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.cross_validation import worker_count
+from keras_ad.training.weights import require_weights
 from keras_ad.workflows.gathering import gather_scans, write_blanked
 from keras_ad.workflows.preprocess import Preprocessed, preprocess_rows, preprocessing_seconds
 from keras_ad.workflows.train import Trained, train
@@ -57,6 +58,8 @@ def run(
     found = gather_scans(sources, manifest, images, aligned, settings.people)
     settings = settings.model_copy(update={"people": with_classes(settings.people, found.rows)})
     plan = plan_run(found.rows, settings, measured_later=True)
+    if not folder.metrics.exists():
+        require_weights(settings)
     # All who could be drawn stay in the manifest, so that a scan that fails QC can be replaced.
     everyone = settings.people.without_sampling()
     usable = choose_people(found.rows, everyone, seed=0, needs_image=plan.needs_images)
@@ -143,7 +146,7 @@ def _write_unless_taken(
 
 def _expectation(scans: pd.DataFrame, plan: Plan, settings: Settings, jobs: int | None) -> str:
     preprocessing = preprocessing_seconds(scans, settings.preprocess, jobs)
-    training = training_seconds([plan], worker_count(jobs, len(plan.folds)))
+    training = training_seconds([plan], worker_count(jobs, settings, len(plan.folds)))
     return (
         f"Expect about {duration(preprocessing + training)}: {duration(preprocessing)} to "
         f"preprocess {len(scans)} scans and {duration(training)} to train. It takes less where "

@@ -50,7 +50,7 @@ def train(
         pending.begin()
         for line in remarks_on(plan):
             say(line)
-        with Workers(worker_count(jobs, len(plan.folds))) as workers:
+        with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
             failed_folds = [
                 f"Fold {job.number} failed. {failure.reason}"
                 for job, failure in train_folds(fold_jobs(run, plan, workers), workers)

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from keras_ad.training.stopping import EarlyStoppingAfter
+from keras_ad.training.callbacks import EarlyStoppingAfter
 
 
 @pytest.mark.parametrize(
