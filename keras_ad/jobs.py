@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -24,6 +25,9 @@ THREAD_VARIABLES = (
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
+
+# That is loky replacing a worker that has grown, as we want it to.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """From a paper's experiments and a manifest to tables, figures and one page."""
 
+import json
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +24,8 @@ from keras_ad.studies.study import Study
 from keras_ad.training.cost import explaining_seconds
 from keras_ad.training.cross_validation import GIB_PER_JOB
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
+
+LONGEST_SETTING_SHOWN = 60
 
 
 @dataclass
@@ -87,8 +91,9 @@ def reproduce(
 
 def _scale(name: str, study: Study, usual: Settings) -> str:
     ours, theirs = flattened(study.plan.settings), flattened(study.listing.completed(usual))
-    own = ", ".join(key for key in ours if ours[key] != theirs[key])
-    return f"Scale {name}: {study.scale.meaning}." + f" Changed from it: {own}." * bool(own)
+    changed = [f"{key}={json.dumps(ours[key])}" for key in ours if ours[key] != theirs[key]]
+    own = ", ".join(textwrap.shorten(text, LONGEST_SETTING_SHOWN) for text in changed)
+    return f"Scale {name}: {study.scale.meaning}." + f" Changed here: {own}." * bool(own)
 
 
 def _train_for(

@@ -15,7 +15,7 @@ TINY = """
 regions.shape = [8, 8, 8]
 people.per_class = 8
 network = {width = 16, depth = 1, heads = 2, mlp_width = 32}
-training = {epochs = 12, learning_rate = 0.003}
+training = {epochs = 12, learning_rate = 0.003, precision = "float32"}
 search = {factor = 20, refine = false}
 """
 
