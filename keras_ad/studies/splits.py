@@ -1,0 +1,26 @@
+"""A variant split by slice, as the 2D papers do, and by person."""
+
+from dataclasses import replace
+from functools import partial
+
+from keras_ad.data.plan import Plan
+from keras_ad.reports.slice_results import SPLITS, Runs, untitled_split
+from keras_ad.runs.finished import FinishedRun
+from keras_ad.studies.design import Changes, Variant
+
+
+def on_both_splits(*variants: Variant) -> list[Variant]:
+    return [
+        replace(variant, title=f"{variant.title}, {words}", changes=partial(_split, variant, by))
+        for variant in variants
+        for by, words in SPLITS.items()
+    ]
+
+
+def once_each(runs: Runs) -> dict[str, FinishedRun]:
+    """One run of each variant, under its own title."""
+    return {untitled_split(title): run for title, run in runs.items()}
+
+
+def _split(variant: Variant, by: str, plan: Plan) -> Changes:
+    return {**variant.changes_for(plan), "split.by": by}
