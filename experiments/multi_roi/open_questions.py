@@ -7,7 +7,6 @@ from keras_ad.reports.exhibits import Exhibit
 from keras_ad.reports.importance import mmse_table
 from keras_ad.reports.results import cohort_table, score_table, titled
 from keras_ad.studies.design import Variant, experiment
-from keras_ad.studies.sizes import size_table
 from keras_ad.studies.study import Study
 
 # Their folds are not Table 3's, so they keep the paper's hemispheres.
@@ -30,7 +29,7 @@ def three_classes(study: Study) -> Iterator[Exhibit]:
 @experiment([FULL], wants=ABLATION[1:])
 def cost(study: Study) -> Iterator[Exhibit]:
     """Parameters, FLOPs and time."""
-    yield size_table(study.runs(ABLATION), study.sizes(ABLATION))
+    yield study.size_table(study.runs(ABLATION))
 
 
 @experiment(explains=[WITH_REGIONS])

@@ -1,12 +1,8 @@
 """The figures of the multi-ROI paper's tables, for showing beside ours."""
 
+from keras_ad.studies.design import published_table
 
-def _table(columns: str, text: str) -> dict[str, dict[str, str]]:
-    rows = ([cell.strip() for cell in line.split("|")] for line in text.strip().splitlines())
-    return {key: dict(zip(columns.split(" | "), cells, strict=True)) for key, *cells in rows}
-
-
-TABLE_1 = _table(
+TABLE_1 = published_table(
     "people | F / M | age",
     """
     ADNI, CN  | 70  | 31 / 39   | 77.91 ± 6.05
@@ -19,7 +15,7 @@ TABLE_1 = _table(
     All, AD   | 210 | 107 / 103 | 76.49 ± 8.13
     """,
 )
-TABLE_2 = _table(
+TABLE_2 = published_table(
     "selected",
     """
     training.optimizer     | adamw
@@ -32,7 +28,7 @@ TABLE_2 = _table(
     network.width          | 128
     """,
 )
-TABLE_3 = _table(
+TABLE_3 = published_table(
     "left | right",
     """
     Entorhinal  | 96.67 ± 0.00 | 93.89 ± 2.08
@@ -43,7 +39,7 @@ TABLE_3 = _table(
     Temporal    | 94.44 ± 0.79 | 96.67 ± 0.00
     """,
 )
-TABLE_4 = _table(
+TABLE_4 = published_table(
     "accuracy | AUC",
     """
     Full         | 97.62 ± 1.21 | 0.9940 ± 0.0059
@@ -52,7 +48,7 @@ TABLE_4 = _table(
     Whole brain  | 95.95 ± 1.22 | 0.9897 ± 0.0109
     """,
 )
-TABLE_5 = _table(
+TABLE_5 = published_table(
     "d | p",
     """
     Full minus MRI only, AUC          | > 6.0     | < 0.001
@@ -63,7 +59,7 @@ TABLE_5 = _table(
     Full minus Whole brain, Accuracy  | about 1.4 | < 0.05
     """,
 )
-TABLE_6 = _table(
+TABLE_6 = published_table(
     "rank | weight",
     """
     Gray matter       | 1  | 0.000111 ± 0.000151
@@ -83,7 +79,7 @@ TABLE_6 = _table(
     Whole brain       | 15 | 0.000098 ± 0.000140
     """,
 )
-TABLE_7 = _table(
+TABLE_7 = published_table(
     "attention | CV | stability",
     """
     Frontal     | 0.0032 ± 0.0002 | 0.0640 | 0.9399

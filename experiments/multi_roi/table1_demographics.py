@@ -17,12 +17,10 @@ def table1(study: Study) -> Iterator[Exhibit]:
     people = study.plan.selection
     note = f"Mean ± SD. {people.rule}"
     yield ResultTable("table1", "Table 1. The people", demographics(people), note)
-    theirs = [
-        {"Cohort and class": group} | {f"Paper: {title}": cell for title, cell in cells.items()}
-        for group, cells in TABLE_1.items()
-    ]
     note = "As published. Its AD rows add up to 99 / 111, not to the 107 / 103 that it gives."
-    yield ResultTable("table1b", "Table 1b. The paper's people", theirs, note)
+    yield ResultTable.of_published(
+        "table1b", "Table 1b. The paper's people", "Group", TABLE_1, note
+    )
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
+from collections.abc import Iterator
+
+from paper import PAPER, VI_ADIM
+
 from keras_ad.cli.experiments import main
 from keras_ad.reports.exhibits import Exhibit
 from keras_ad.reports.results import titled
+from keras_ad.reports.slice_results import confusion_figure
 from keras_ad.studies.design import experiment
 from keras_ad.studies.study import Study
-from collections.abc import Iterator
-from paper import PAPER, VI_ADIM
-from keras_ad.reports.slice_results import confusion_figure
 
 
 @experiment(wants=VI_ADIM)

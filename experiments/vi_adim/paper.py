@@ -14,10 +14,10 @@ PAPER = Paper(
     protocol={"model": "vi-adim"},
     scales={
         "smoke": Scale(
-            "3 people a class and cohort, 2 slices of 32 pixels, one split, 1 epoch and random "
+            "3 people a class and cohort, 2 slices of 64 pixels, one split, 1 epoch and random "
             "weights, so the scores mean nothing",
             {"people.per_class": 3, "split.holdout": True, "split.folds": 2, "training.epochs": 1}
-            | {"slices.count": 2, "slices.size": 32, "network.weights": "random"}
+            | {"slices.count": 2, "slices.size": 64, "network.weights": "random"}
             | {"search.share": 0.5},
         ),
         "small": Scale(

@@ -1,12 +1,14 @@
+from collections.abc import Iterator
+
+from paper import ADAMW_DEPTHS, PAPER
+from published import SIZES, TABLE_4
+
 from keras_ad.cli.experiments import main
 from keras_ad.reports.exhibits import Exhibit
 from keras_ad.reports.results import titled
+from keras_ad.reports.slice_results import paper_size_table, split_table
 from keras_ad.studies.design import experiment
 from keras_ad.studies.study import Study
-from collections.abc import Iterator
-from paper import ADAMW_DEPTHS, PAPER
-from published import SIZES, TABLE_4
-from keras_ad.reports.slice_results import paper_size_table, split_table
 
 
 @experiment(wants=ADAMW_DEPTHS)

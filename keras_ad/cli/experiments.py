@@ -13,6 +13,10 @@ from keras_ad.studies.reproduce import reproduce
 Scale = Annotated[
     ScaleName, typer.Option(help="smoke takes a minute, small suits two cores, paper is in full.")
 ]
+Only = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TEXT", help="Of the optional runs, those with this in their title."),
+]
 
 
 def main(paper: Paper, *experiments: Experiment) -> None:
@@ -25,6 +29,7 @@ def main(paper: Paper, *experiments: Experiment) -> None:
         scale: Scale = "paper",
         config: o.Config = None,
         assignments: o.Assignments = None,
+        only: Only = None,
         jobs: o.Jobs = None,
     ) -> None:
         changes = parse_assignments(assignments or ())
@@ -36,6 +41,7 @@ def main(paper: Paper, *experiments: Experiment) -> None:
             scale=scale,
             config=config,
             changes=changes,
+            only=only or (),
             jobs=jobs,
         )
         show_exhibits(made.exhibits, made.page)

@@ -7,9 +7,7 @@ from keras import layers
 
 from keras_ad.errors import InputError
 from keras_ad.layers import GELU, ClassAttention, LayerNorm, Linear, PatchTokens, SelfAttention
-from keras_ad.layers.patch_tokens import COLOURS
 from keras_ad.layers.tensors import Tensor
-from keras_ad.models.size import Size
 from keras_ad.models.vit_weights import EPSILON, load_vit_weights
 from keras_ad.settings.networks import IMAGENET_21K
 
@@ -78,35 +76,6 @@ def copy_weights(source: keras.Model, target: keras.Model) -> None:
             )
     for layer in learning:
         layer.set_weights(available[layer.name].get_weights())
-
-
-def paper_size(
-    *,
-    classes: int = 3,
-    size: int = 224,
-    depth: int = 6,
-    width: int = 768,
-    mlp_width: int = 3072,
-    patch: int = 16,
-    pre_logits: bool = True,
-) -> Size:
-    """The counts of Tables 3 and 4, whose row for 12 blocks has no pre-logits layer.
-
-    They leave out the CLS token and the position table. They take three channels and every token
-    through every block, and add four operations for each value that is normalised.
-    """
-    patches = (size // patch) ** 2
-    tokens, norms = 1 + patches, 2 * depth + 1
-    embedding = COLOURS * patch**2 * width
-    block = 4 * width**2 + 2 * width * mlp_width
-    head = pre_logits * width**2 + width * classes
-    biases = width + depth * (5 * width + mlp_width) + pre_logits * width + classes
-    products = patches * embedding + tokens * depth * block + head
-    return Size(
-        parameters=embedding + depth * block + head + biases + norms * 2 * width,
-        multiply_adds=products + 4 * norms * tokens * width,
-        attention_multiply_adds=depth * 2 * tokens**2 * width,
-    )
 
 
 def _check(size: int, patch: int, depth: int, width: int, heads: int, frozen_blocks: int) -> None:

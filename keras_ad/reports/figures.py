@@ -24,7 +24,7 @@ def roc_and_confusion(predictions: pd.DataFrame, classes: Sequence[str]) -> Figu
     figure = Figure(figsize=(10, 4.3), layout="constrained")
     roc_axes, confusion_axes = figure.subplots(1, 2)
     _draw_roc(roc_axes, predictions, classes)
-    _draw_confusion(confusion_axes, predictions, classes)
+    draw_confusion(confusion_axes, predictions, classes, "Confusion matrix")
     return figure
 
 
@@ -108,15 +108,17 @@ def _finish_roc(axes: Axes) -> None:
         text.set_parse_math(False)  # Classes and runs are named by the user.
 
 
-def _draw_confusion(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:
+def draw_confusion(
+    axes: Axes, predictions: pd.DataFrame, classes: Sequence[str], title: str, font_size: int = 12
+) -> None:
     labels, probabilities = as_arrays(predictions, classes)
     counts = confusion_matrix(labels, probabilities.argmax(1), labels=range(len(classes)))
-    shares = counts / counts.sum(1, keepdims=True)
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), share in np.ndenumerate(shares):
         text = f"{counts[row, column]}\n{share:.0%}"
         colour = "white" if share > 0.6 else "black"
-        axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=12)
+        axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=font_size)
     axes.set_xticks(range(len(classes)), classes, parse_math=False)
     axes.set_yticks(range(len(classes)), classes, parse_math=False)
-    axes.set(xlabel="Predicted", ylabel="Label", title="Confusion matrix")
+    axes.set(xlabel="Predicted", ylabel="Label", title=title)

@@ -25,6 +25,11 @@ def titled(title: str, exhibit: Shown) -> Shown:
     return replace(exhibit, name=name, title=title)
 
 
+def over_folds(run: FinishedRun) -> str:
+    folds = f"Mean ± SD over {len(run.folds)} folds" if len(run.folds) > 1 else "One test set"
+    return f"{folds} of {scores.people(run.metrics)}"
+
+
 def score_table(
     runs: Mapping[str, FinishedRun], metrics: Sequence[str] = ("accuracy", "auc")
 ) -> ResultTable:
@@ -39,8 +44,8 @@ def score_table(
             ends = cells.interval(values[metric]["interval"], metric)
             row[f"{METRICS[metric]}, 95%"] = ends
     note = (
-        f"Mean ± SD over {len(first.folds)} folds of {scores.people(first.metrics)}, and the t "
-        "interval. From Chance down, the rows are simple baselines on the same folds."
+        f"{over_folds(first)}, and the t interval. From Chance down, the rows are simple baselines "
+        "on the same folds."
     )
     return ResultTable("scores", "Scores", rows, note)
 

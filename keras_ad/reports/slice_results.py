@@ -1,6 +1,7 @@
 """Tables and figures of 2D networks, with the split by person beside the split by slice."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,19 @@ from sklearn.metrics import multilabel_confusion_matrix
 
 from keras_ad.evaluation.metrics import MACRO_METRICS, scores
 from keras_ad.evaluation.predictions import as_arrays
+from keras_ad.evaluation.vit_counts import paper_counts
 from keras_ad.reports import cells
 from keras_ad.reports.exhibits import ResultFigure
 from keras_ad.reports.figures import draw_confusion
-from keras_ad.reports.scores import contenders, people
+from keras_ad.reports.results import over_folds
+from keras_ad.reports.scores import contenders
 from keras_ad.reports.tables import Published, ResultTable
 from keras_ad.runs.finished import FinishedRun, read_predictions
-from keras_ad.settings.vit_counts import paper_counts
 
 Runs = Mapping[str, FinishedRun]
 
 SPLITS = {"slice": "by slice (leaks)", "subject": "by person"}
-LEAK = "Split by slice, the same people are on both sides, and a network can score by recognising them."
+LEAK = "Split by slice, the same people are on both sides, and recognising them is enough to score."
 
 
 def untitled_split(title: str) -> str:
@@ -35,16 +37,16 @@ def split_table(runs: Runs, published: Published) -> ResultTable:
         | _per_person(run.metrics["model"])
         for title, run in runs.items()
     ]
-    first = next(iter(runs.values()))
-    _, *baselines = contenders(first.metrics).items()
+    *_, last = runs.values()
+    _, *baselines = contenders(last.metrics).items()
     blank = dict.fromkeys(rows[0], "")
     rows += [blank | _row(name, SPLITS["subject"], "") | _per_person(s) for name, s in baselines]
     note = (
-        f"Per cent of slices, unless for persons: mean ± SD over {len(first.folds)} folds of "
-        f"{people(first.metrics)}. Precision, recall, F1 and AUC are means over the classes. A "
+        f"Per cent of slices, or of people in the columns for a person. {over_folds(last)}. "
+        f"Precision, recall, F1 and AUC are means over the classes. A "
         f"person's probabilities are the mean over their slices. {LEAK}"
     )
-    return ResultTable("scores", "Scores", rows, note).beside(_by_slice(published))
+    return ResultTable("scores", "Scores", rows, note).beside(_once(published, rows))
 
 
 def holdout_table(runs: Runs, published: Published) -> ResultTable:
@@ -60,7 +62,7 @@ def holdout_table(runs: Runs, published: Published) -> ResultTable:
                 | {title: cells.in_units(float(values[m]), m) for m, title in MACRO_METRICS.items()}
             )
     note = f"Per cent of slices. The validation set chose the epoch, so only Test is a test. {LEAK}"
-    return ResultTable("holdout", "Hold-out", rows, note).beside(_by_slice(published))
+    return ResultTable("holdout", "Hold-out", rows, note).beside(_once(published, rows))
 
 
 def class_table(runs: Runs) -> ResultTable:
@@ -68,7 +70,9 @@ def class_table(runs: Runs) -> ResultTable:
     for run in runs.values():
         for fold, name, values in _class_scores(run):
             row = rows.setdefault((fold, name), {"Fold": str(fold), "Class": name})
-            row |= {f"{title}, {_split(run)}": cells.number(100 * v, 2) for title, v in values.items()}
+            row |= {
+                f"{title}, {_split(run)}": cells.number(100 * v, 2) for title, v in values.items()
+            }
     note = f"Per cent of slices, for each class against the rest. {LEAK}"
     return ResultTable("classes", "Each fold and class", list(rows.values()), note)
 
@@ -97,10 +101,14 @@ def paper_size_table(runs: Runs) -> ResultTable:
 def confusion_figure(runs: Runs) -> ResultFigure:
     folds = len(next(iter(runs.values())).folds)
     figure = Figure(figsize=(max(2.3 * folds, 4.6), 2.7 * len(runs)), layout="constrained")
-    for panel, run in zip(figure.subfigures(len(runs), squeeze=False).flat, runs.values(), strict=True):
+    for panel, run in zip(
+        figure.subfigures(len(runs), squeeze=False).flat, runs.values(), strict=True
+    ):
         panel.suptitle(f"Split {_split(run)}", x=0.01, ha="left", fontweight="bold")
         by_fold = read_predictions(run.folder.slice_predictions).groupby("fold")
-        for axes, (fold, slices) in zip(panel.subplots(1, folds, squeeze=False).flat, by_fold, strict=True):
+        for axes, (fold, slices) in zip(
+            panel.subplots(1, folds, squeeze=False).flat, by_fold, strict=True
+        ):
             draw_confusion(axes, slices, run.config.classes, f"Fold {fold}", font_size=8)
     note = f"Test slices, and their share of the row. {LEAK}"
     return ResultFigure("confusion", "Confusion matrices", figure, note)
@@ -129,14 +137,16 @@ def _row(model: str, split: str, weights: str) -> dict[str, str]:
     return {"Model": model, "Split": split, "Weights": weights}
 
 
-def _per_slice(values: dict[str, dict]) -> dict[str, str]:
+def _per_slice(values: dict[str, Any]) -> dict[str, str]:
     return {title: cells.score(values, metric) for metric, title in MACRO_METRICS.items()}
 
 
-def _per_person(values: dict[str, dict]) -> dict[str, str]:
+def _per_person(values: dict[str, Any]) -> dict[str, str]:
     titles = {"accuracy": "accuracy", "balanced_accuracy": "recall", "auc": "AUC"}
     return {f"Person's {title}": cells.score(values, metric) for metric, title in titles.items()}
 
 
-def _by_slice(published: Published) -> Published:
-    return {f"{name}, {SPLITS['slice']}": row for name, row in published.items()}
+def _once(published: Published, rows: list[dict[str, str]]) -> Published:
+    """The paper's figures go beside each name's first row, which is by slice if there is one."""
+    splits = {next(iter(row.values())): row["Split"] for row in reversed(rows)}
+    return {f"{name}, {splits.get(name)}": cells for name, cells in published.items()}

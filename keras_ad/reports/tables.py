@@ -11,6 +11,8 @@ import pandas as pd
 from keras_ad.cohorts.tables.table import write_table
 from keras_ad.files import write_text
 
+Published = Mapping[str, Mapping[str, str]]
+
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -28,13 +30,18 @@ class ResultTable:
     stamp: str = ""
     """What must go wherever the result goes: its scale, or that it leaks."""
 
-    def beside(self, published: Mapping[str, Mapping[str, str]], note: str = "") -> Self:
+    @classmethod
+    def of_published(cls, name: str, title: str, key: str, rows: Published, note: str) -> Self:
+        """A paper's own table. `key` heads the column that names its rows."""
+        return cls(name, title, [{key: row} for row in rows], note).beside(rows)
+
+    def beside(self, published: Published, note: str = "") -> Self:
         """With a paper's columns. Its rows are found by our first cell, or our first two."""
         titles = dict.fromkeys(title for cells in published.values() for title in cells)
         rows = []
         for row in self.rows:
-            first, second, *_ = row.values()
-            cells = published.get(first) or published.get(f"{first}, {second}", {})
+            own = list(row.values())
+            cells = published.get(own[0]) or published.get(", ".join(own[:2]), {})
             rows.append(row | {f"Paper: {title}": cells.get(title, "") for title in titles})
         return replace(self, rows=rows, note=f"{self.note} {note}".strip())
 

@@ -1,6 +1,7 @@
 """How a script describes a paper's experiments, before anything is trained."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -54,6 +55,9 @@ class Variant:
     changes: Changes | Callable[["Plan"], Changes] = field(default_factory=dict)
     choice: Choice | None = None
 
+    def changes_for(self, plan: "Plan") -> Changes:
+        return self.changes(plan) if callable(self.changes) else self.changes
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -79,7 +83,7 @@ def experiment(
 
     Args:
         needs: Without these runs the experiment is left out.
-        wants: Runs that it does without if the data do not allow them.
+        wants: Runs that it does without if the data do not allow them, as long as one is left.
         explains: Runs that it needs and will explain.
         searches: Whether it calls `Study.search`.
     """
@@ -91,3 +95,10 @@ def experiment(
         )
 
     return declare
+
+
+def published_table(columns: str, text: str) -> dict[str, dict[str, str]]:
+    """From lines such as `Full | 97.62 ± 1.21 | 0.9940`, where `columns` names the numbers."""
+    lines = re.sub(" *± *", " ± ", text).strip().splitlines()
+    rows = ([cell.strip() for cell in line.split("|")] for line in lines)
+    return {key: dict(zip(columns.split(" | "), cells, strict=True)) for key, *cells in rows}

@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +18,7 @@ from keras_ad.progress import duration, say
 from keras_ad.reports.exhibits import Exhibit, write_gathered, written
 from keras_ad.reports.scores import SYNTHETIC
 from keras_ad.settings.study import Settings, flattened, settings_over
-from keras_ad.studies.design import Changes, Experiment, Paper, ScaleName
+from keras_ad.studies.design import Changes, Experiment, Paper, ScaleName, Variant
 from keras_ad.studies.folder import Identity, StudyFolder, require_identity
 from keras_ad.studies.search import search_seconds
 from keras_ad.studies.study import Study
@@ -26,6 +27,8 @@ from keras_ad.training.cross_validation import worker_count
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 
 LONGEST_SETTING_SHOWN = 60
+MOST_RUNS_NAMED = 8
+NOT_ASKED_FOR = "Not asked for by --only."
 
 
 @dataclass
@@ -48,11 +51,13 @@ def reproduce(
     scale: ScaleName = "paper",
     config: str | Path | None = None,
     changes: Changes | None = None,
+    only: Sequence[str] = (),
     jobs: int | None = None,
 ) -> Reproduced:
     """Train what the experiments need and `out` still lacks, then write their results.
 
-    The settings are the paper's protocol, changed by the scale, by `config` and by `changes`.
+    The settings are the paper's protocol, changed by the scale, by `config` and by `changes`. With
+    `only`, a run that a table can do without is left out unless its title contains one of these.
 
     Raises:
         InputError: If the input is bad, allows none of the experiments, or `out` holds a study
@@ -74,6 +79,7 @@ def reproduce(
             say(line)
 
         study = Study(listing, plan, paper.scales[scale], folder, store, workers)
+        study.impossible |= dict.fromkeys(_not_asked_for(experiments, only), NOT_ASKED_FOR)
         warnings = [
             _scale(scale, study, settings_over(protocol, None, {})),
             *[SYNTHETIC] * plan.is_synthetic,
@@ -87,6 +93,16 @@ def reproduce(
         write_gathered(folder.page, paper.title, folder.entries(), warnings, cohorts, remarks)
     made.failures = plan.failures + study.failures
     return made
+
+
+def _not_asked_for(experiments: Sequence[Experiment], only: Sequence[str]) -> list[Variant]:
+    needed = {variant for experiment in experiments for variant in experiment.needs}
+    optional = {variant for experiment in experiments for variant in experiment.wants} - needed
+    asked = {text: {v for v in optional if text.lower() in v.title.lower()} for text in only}
+    if unknown := [text for text in asked if not asked[text]]:
+        titles = "; ".join(sorted(variant.title for variant in optional)) or "none"
+        raise InputError(f"--only {unknown[0]} is in no optional run's title. Those are: {titles}.")
+    return list(optional.difference(*asked.values())) if only else []
 
 
 def _scale(name: str, study: Study, usual: Settings) -> str:
@@ -106,6 +122,9 @@ def _train_for(
             needed = study.prepare(experiment.needs)
             if reasons := [study.impossible[v] for v in experiment.needs if v in study.impossible]:
                 raise InputError(reasons[0])
+            needed += study.prepare(experiment.wants)
+            if experiment.wants and not needed:
+                raise InputError(study.impossible[experiment.wants[0]])
             seconds += _seconds_after_training(experiment, study)
         except InputError as error:
             made.left_out.append(f"{experiment.title} Left out. {' '.join(error.problems)}")
@@ -118,7 +137,7 @@ def _train_for(
                 study.folder.write_section(experiment.name, [entry])
             continue
         possible.append(experiment)
-        variants += needed + study.prepare(experiment.wants)
+        variants += needed
     if not possible:
         raise InputError(*made.left_out)
     runs, training = study.cost(variants)
@@ -145,13 +164,12 @@ def _make(experiment: Experiment, study: Study, made: Reproduced) -> None:
         study.failures.append(f"{experiment.title} Not made. {error}")
         return
     entries = written(exhibits, study.folder.path, made.stamp)
-    without: dict[str, str] = {}
-    for variant in experiment.wants:
-        if variant in study.impossible:
-            without[variant.title] = study.impossible[variant]
-    if without:
-        missing = f"Without {', '.join(without)}. {next(iter(without.values()))}"
-        made.left_out.append(f"{experiment.title} {missing}")
-        entries[-1]["note"] += f" {missing}"
+    without = defaultdict(list)
+    for variant in filter(study.impossible.__contains__, experiment.wants):
+        without[study.impossible[variant]].append(variant.title)
+    for reason, titles in without.items():
+        named = "; ".join(titles) if len(titles) <= MOST_RUNS_NAMED else f"{len(titles)} runs"
+        made.left_out.append(f"{experiment.title} Without {named}. {reason}")
+        entries[0]["note"] += f" Without {named}. {reason}"
     study.folder.write_section(experiment.name, entries)
     made.exhibits += exhibits

@@ -1,7 +1,7 @@
 """Variants of one run on the same folds. Each is trained once, however many tables show it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from keras_ad.data.crops import CropStore
@@ -9,11 +9,12 @@ from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
 from keras_ad.explanations.importance import Importance
 from keras_ad.jobs import Workers
+from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.studies.design import Changes, Scale, Variant
 from keras_ad.studies.folder import StudyFolder
 from keras_ad.studies.search import Tuned, search
-from keras_ad.studies.sizes import Measured, measure_runs
+from keras_ad.studies.sizes import measure_runs, size_table
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.cross_validation import fold_jobs, train_folds
 from keras_ad.workflows.explain import measure_importance
@@ -50,10 +51,10 @@ class Study:
         run, plan = self.run(variant), self.plan_of(variant)
         return measure_importance(run, plan, self.scale.shuffles, self.workers)
 
-    def sizes(self, variants: Iterable[Variant]) -> dict[str, Measured]:
-        allowed = [each for each in variants if each not in self.impossible]
-        runs = {each.title: (self.run(each), self.plan_of(each)) for each in allowed}
-        return measure_runs(runs, self.workers)
+    def size_table(self, runs: Mapping[str, FinishedRun]) -> ResultTable:
+        plans = {run.folder.path: run.plan for run in self._runs.values()}
+        planned = {title: (run, plans[run.folder.path]) for title, run in runs.items()}
+        return size_table(runs, measure_runs(planned, self.workers))
 
     def search(self) -> Tuned:
         tuned = search(self.listing, self.plan, self.folder.search, self.workers.count)
@@ -138,9 +139,10 @@ class Study:
         return variant in self._runs
 
     def _plan(self, variant: Variant, chosen: Changes) -> None:
-        changes = variant.changes(self.plan) if callable(variant.changes) else variant.changes
         shared = self.plan.settings
-        plan = self.listing.plan(shared.changed({**changes, **chosen}), self.store)
+        plan = self.listing.plan(
+            shared.changed({**variant.changes_for(self.plan), **chosen}), self.store
+        )
         own = plan.settings
         should_match = (own.people, own.split, own.seed) == (
             shared.people,

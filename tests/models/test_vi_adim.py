@@ -4,8 +4,10 @@ import pytest
 import tensorflow as tf
 
 from keras_ad.errors import InputError
+from keras_ad.evaluation.vit_counts import paper_counts
 from keras_ad.models.size import measure_size
-from keras_ad.models.vi_adim import ViADiM, copy_weights, paper_size
+from keras_ad.models.vi_adim import ViADiM, copy_weights
+from keras_ad.settings.study import load_settings
 
 TINY = {"size": 32, "patch": 8, "width": 16, "mlp_width": 24, "depth": 2}
 SLICES = {"mri": np.random.default_rng(0).random((4, 32, 32, 1), "float32")}
@@ -38,7 +40,8 @@ def up_to(model, name):
     ],
 )
 def test_the_papers_count_gives_tables_3_and_4(depth, millions, billions):
-    size = paper_size(depth=depth, pre_logits=depth < 12)
+    changes = {"model": "vit-base", "network.depth": depth, "network.pre_logits": depth < 12}
+    size = paper_counts(load_settings(changes=changes).network, size=224, classes=3)
     assert round(size.parameters / 1e6, 3) == millions
     assert round(size.multiply_adds / 1e9, 3) == billions
 
@@ -47,7 +50,8 @@ def test_the_papers_count_gives_tables_3_and_4(depth, millions, billions):
 def test_the_graph_has_the_papers_weights_and_does_one_block_for_cls_alone(pre_logits):
     size = measure_size(tiny(pre_logits=pre_logits, frozen_blocks=1))
     tokens, width, block = 17, 16, 4 * 16 * 16 + 2 * 16 * 24
-    counted = paper_size(**TINY, pre_logits=pre_logits).parameters
+    network = Network(patch=8, width=width, mlp_width=24, depth=2, pre_logits=pre_logits)
+    counted = paper_counts(network, size=32, classes=3).parameters
     assert size.parameters == counted + (1 + tokens) * width
     head = pre_logits * width * width + width * 3
     assert size.multiply_adds == 16 * 64 * width + tokens * block + block + head
