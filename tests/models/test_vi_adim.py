@@ -8,6 +8,7 @@ from keras_ad.evaluation.vit_counts import paper_counts
 from keras_ad.models.size import measure_size
 from keras_ad.models.vi_adim import ViADiM, copy_weights
 from keras_ad.settings.study import load_settings
+from keras_ad.settings.training import Network
 
 TINY = {"size": 32, "patch": 8, "width": 16, "mlp_width": 24, "depth": 2}
 SLICES = {"mri": np.random.default_rng(0).random((4, 32, 32, 1), "float32")}
