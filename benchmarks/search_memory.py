@@ -1,8 +1,8 @@
 """Does a search's memory grow with its trials?"""
 
-import argparse
 import subprocess
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -42,6 +42,5 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, required=True, help="a new folder")
-    main(parser.parse_args().out)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -67,7 +67,14 @@ def _scores(runs: Runs, paired: list[str]) -> ResultTable:
         for name, run, values in lines
     ]
     note = f"Mean ± SD over folds, and the t interval. Unmarked baselines are those of {first}."
-    return ResultTable("scores", "Scores", rows, " ".join([note, *comparison_warnings(runs)]))
+    starts = [
+        f"First weights of {name}: {run.metrics['weights']}."
+        for name, run in runs.items()
+        if "weights" in run.metrics
+    ]
+    return ResultTable(
+        "scores", "Scores", rows, " ".join([note, *starts, *comparison_warnings(runs)])
+    )
 
 
 def paired_table(runs: Runs) -> ResultTable:

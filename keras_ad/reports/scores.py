@@ -45,7 +45,11 @@ def as_text(metrics: dict[str, Any]) -> str:
     table = pd.DataFrame(rows).T.rename(columns={METRICS["balanced_accuracy"]: "Balanced"})
     lines = [*warnings(metrics), f"Means over folds; {people(metrics)}.", table.to_string()]
     if per_slice := slice_scores(metrics):
-        lines += ["", pd.DataFrame(per_slice).T.to_string()]
+        lines += [
+            "",
+            pd.DataFrame(per_slice).T.to_string(),
+            f"First weights: {metrics['weights']}.",
+        ]
     return "\n".join(lines)
 
 

@@ -61,7 +61,9 @@ def holdout_table(runs: Runs, published: Published) -> ResultTable:
                 {"Set": name, "Split": _split(run), "Slices": str(len(slices))}
                 | {title: cells.in_units(float(values[m]), m) for m, title in MACRO_METRICS.items()}
             )
-    note = f"Per cent of slices. The validation set chose the epoch, so only Test is a test. {LEAK}"
+    note = (
+        f"Per cent of slices. Validation chose the epoch, so only Test is a test. {_caveats(runs)}"
+    )
     return ResultTable("holdout", "Hold-out", rows, note).beside(_once(published, rows))
 
 
@@ -73,7 +75,7 @@ def class_table(runs: Runs) -> ResultTable:
             row |= {
                 f"{title}, {_split(run)}": cells.number(100 * v, 2) for title, v in values.items()
             }
-    note = f"Per cent of slices, for each class against the rest. {LEAK}"
+    note = f"Per cent of slices, for each class against the rest. {_caveats(runs)}"
     return ResultTable("classes", "Each fold and class", list(rows.values()), note)
 
 
@@ -110,7 +112,7 @@ def confusion_figure(runs: Runs) -> ResultFigure:
             panel.subplots(1, folds, squeeze=False).flat, by_fold, strict=True
         ):
             draw_confusion(axes, slices, run.config.classes, f"Fold {fold}", font_size=8)
-    note = f"Test slices, and their share of the row. {LEAK}"
+    note = f"Test slices, and their share of the row. {_caveats(runs)}"
     return ResultFigure("confusion", "Confusion matrices", figure, note)
 
 
@@ -127,6 +129,11 @@ def _class_scores(run: FinishedRun) -> Iterator[tuple[int, str, dict[str, float]
                     "Specificity": rejected / (rejected + false_alarms),
                 }
             yield fold, name, values
+
+
+def _caveats(runs: Runs) -> str:
+    """For runs of one network."""
+    return f"First weights: {next(iter(runs.values())).metrics['weights']}. {LEAK}"
 
 
 def _split(run: FinishedRun) -> str:

@@ -87,7 +87,7 @@ class Training(Section):
     optimizer: Literal["adamw", "adam", "rmsprop", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 1e-4
     weight_decay: NonNegativeFloat = 1e-3
-    momentum: float = Field(default=0, ge=0, lt=1)
+    momentum: float = Field(default=0.0, ge=0, lt=1)
     """Of SGD."""
     clip_value: NonNegativeFloat = 0.5
     schedule: Literal["constant", "cosine"] = "constant"

@@ -17,7 +17,9 @@ SLICES_AT_ONCE = 8
 
 def thawed_part(model: keras.Model) -> keras.Model:
     """What follows the frozen blocks. It shares the model's weights."""
-    return keras.Model({"mri": model.get_layer(CUT).output}, model.output)
+    cut = model.get_layer(CUT).output
+    cut.name = "mri"
+    return keras.Model({"mri": cut}, model.output)
 
 
 def with_frozen_outputs(job: FoldJob, model: keras.Model) -> FoldJob:

@@ -89,6 +89,7 @@ class PendingRun:
         metrics = _metrics(predictions, plan, self.config)
         if plan.settings.kind.sees_slices:
             write_table(examples, folder.slice_predictions)
+            metrics["weights"] = self.config.weights or "random"
             metrics["slices"] = fold_scores(examples, classes)
         if plan.settings.split.holdout:
             given = {1: np.array(read_json(folder.fold(1).validation_probabilities))}

@@ -24,3 +24,20 @@ def test_each_epoch_has_every_scan_once_with_its_own_crops_label_and_weight(tmp_
         == sorted(epochs[1])
         == [(n, 2 * n, n % 2, 1 + n % 2 * 4) for n in numbers]
     )
+
+
+def test_augmented_epochs_differ_follow_the_seed_and_fill_their_last_batch(tmp_path):
+    np.save(tmp_path / "slices.npy", np.full((1, 5, 1, 16, 16), 0.5, "float16"))
+    slices = Examples(
+        np.zeros(5, int), {}, tmp_path / "slices.npy", np.arange(5), None, (16, 16, 1)
+    )
+
+    def two_epochs(**options):
+        feed = batches(slices, 2, np.ones(1), **options)
+        return np.array([[x["mri"] for x, _, _ in feed.unbatch()] for _ in range(2)])
+
+    augmented = two_epochs(shuffle_seed=3, fill_to=4, augment=True)
+    assert augmented.shape == (2, 8, 16, 16, 1)
+    assert len(np.unique(augmented.mean((2, 3, 4)))) == 16
+    np.testing.assert_array_equal(augmented, two_epochs(shuffle_seed=3, fill_to=4, augment=True))
+    assert (two_epochs() == 0.5).all()

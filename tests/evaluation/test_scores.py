@@ -24,6 +24,8 @@ def test_scores_equal_scikit_learns(seed, classes):
         "balanced_accuracy": metrics.balanced_accuracy_score(labels, called),
         "sensitivity": (tp / (tp + fn))[positive].mean(),
         "specificity": (tn / (tn + fp))[positive].mean(),
+        "precision": metrics.precision_score(labels, called, average="macro", zero_division=0),
+        "f1": metrics.f1_score(labels, called, average="macro"),
         "auc": metrics.roc_auc_score(
             labels, probabilities[:, positive].squeeze(), multi_class="ovr"
         ),

@@ -53,3 +53,35 @@ def test_a_broken_file_is_named_with_its_line(tmp_path):
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     assert [name for name in flattened(Settings()) if f"`{name}`" not in manual] == []
+
+
+def test_a_model_brings_its_papers_recipe_under_the_users_changes():
+    settings = load_settings(changes={"model": "vi-adim", "split.folds": 7})
+    first, second = settings.of_first_stage().training, settings.training
+    assert (first.optimizer, first.learning_rate, first.momentum) == ("sgd", 0.01, 0.9)
+    assert (second.optimizer, second.learning_rate, second.weight_decay) == ("adamw", 1e-4, 0.01)
+    assert (settings.of_first_stage().network.depth, settings.network.depth) == (11, 6)
+    assert (second.batch_size, second.epochs, settings.people.classes) == (
+        64,
+        50,
+        ("CN", "MCI", "AD"),
+    )
+    assert settings.not_default() == {"model": "vi-adim", "split": {"folds": 7}}
+    assert Settings.model_validate_json(settings.model_dump_json()) == settings
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": "resnet"}, "no network 'resnet'; choose from multi-roi, vi-adim"),
+        ({"model": "resnet50", "network.depth": 2}, "network.depth does not apply to resnet50"),
+        ({"slices.size": 64}, "slices.size does not apply to multi-roi"),
+        ({"split.by": "slice"}, "is for the 2D networks"),
+        ({"model": "vi-adim", "inputs": "mri,clinical"}, "sees only slices"),
+        ({"model": "vi-adim", "network.depth": 12}, "or 0 for no first stage"),
+        ({"model": "vi-adim", "slices.size": 100}, "a multiple of network.patch"),
+    ],
+)
+def test_a_setting_that_does_not_fit_the_model_is_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        load_settings(changes=changes)
