@@ -3,6 +3,7 @@
 from functools import partial
 
 from keras_ad.data.plan import Plan
+from keras_ad.explanations.sample import Amount
 from keras_ad.settings.networks import NETWORKS
 from keras_ad.settings.rivals import RIVALS
 from keras_ad.studies.design import Changes, Paper, Scale, Variant
@@ -19,6 +20,7 @@ PAPER = Paper(
             {"people.per_class": 3, "split.holdout": True, "split.folds": 2, "training.epochs": 1}
             | {"slices.count": 2, "slices.size": 64, "network.weights": "random"}
             | {"search.share": 0.5},
+            maps=Amount(people=1, slices=1, evaluations=24),
         ),
         "small": Scale(
             "slices of 128 pixels, 20 epochs in batches of 32 and no augmentation; a ViT trains "
@@ -27,7 +29,7 @@ PAPER = Paper(
             | {"training.epochs": 20, "training.batch_size": 32, "training.micro_batch": 32}
             | {"training.augment": False},
         ),
-        "paper": Scale("the published protocol"),
+        "paper": Scale("the published protocol", maps=Amount(people=5)),
     },
 )
 

@@ -133,10 +133,26 @@ def report(runs: o.Runs, out: o.ComparisonFolder = None) -> None:
 
 @app.command()
 def explain(
-    run: o.Run, manifest: o.MovedManifest = None, shuffles: o.Shuffles = 3, jobs: o.Jobs = None
+    run: o.Run,
+    manifest: o.MovedManifest = None,
+    shuffles: o.Shuffles = None,
+    subjects: o.Subjects = None,
+    people: o.People = None,
+    slices: o.Slices = None,
+    evaluations: o.Evaluations = None,
+    jobs: o.Jobs = None,
 ) -> None:
     """Show what a run's network relies on."""
-    explained = keras_ad.explain(run, manifest=manifest, shuffles=shuffles, jobs=jobs)
+    explained = keras_ad.explain(
+        run,
+        manifest=manifest,
+        shuffles=shuffles,
+        subjects=subjects or (),
+        people=people,
+        slices=slices,
+        evaluations=evaluations,
+        jobs=jobs,
+    )
     show_exhibits(explained.exhibits, explained.page)
 
 

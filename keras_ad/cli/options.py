@@ -32,7 +32,19 @@ Port = Annotated[
 MovedManifest = Annotated[
     Path | None, Option(metavar="M.csv", help="The run's manifest, if it has moved.")
 ]
-Shuffles = Annotated[int, Option(min=1, metavar="N", help="Of each input, for its importance.")]
+Shuffles = Annotated[
+    int | None, _option("Multi-ROI", "N", "Of each input, for its importance; by default 3.")
+]
+ON_SLICES = "Vi-ADiM and its rivals"
+Subjects = Annotated[
+    list[str] | None,
+    _option(ON_SLICES, "ID", "Explain this person, in place of a draw. Repeatable.", "--subject"),
+]
+People = Annotated[int | None, _option(ON_SLICES, "N", "Drawn from each class; by default 3.")]
+Slices = Annotated[int | None, _option(ON_SLICES, "N", "Of each person; by default 3.")]
+Evaluations = Annotated[
+    int | None, _option(ON_SLICES, "N", "Of the network, for SHAP on one slice; by default 400.")
+]
 ComparisonFolder = Annotated[
     Path | None, Option("--out", metavar="DIR", help="By default comparison/ in the first run.")
 ]

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from keras_ad.explanations.sample import Amount
+
 if TYPE_CHECKING:
     from keras_ad.data.plan import Plan
     from keras_ad.reports.exhibits import Exhibit
@@ -24,6 +26,8 @@ class Scale:
     changes: Changes = field(default_factory=dict)
     shuffles: int = 3
     """Of each input, for its permutation importance."""
+    maps: Amount = field(default_factory=Amount)
+    """How much of a 2D network's run gets Grad-CAM++ and SHAP maps."""
 
 
 @dataclass(frozen=True)

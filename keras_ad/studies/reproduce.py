@@ -22,7 +22,6 @@ from keras_ad.studies.design import Changes, Experiment, Paper, ScaleName, Varia
 from keras_ad.studies.folder import Identity, StudyFolder, require_identity
 from keras_ad.studies.search import search_seconds
 from keras_ad.studies.study import Study
-from keras_ad.training.cost import explaining_seconds
 from keras_ad.training.cross_validation import worker_count
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 
@@ -89,7 +88,7 @@ def reproduce(
         for experiment in _train_for(experiments, study, made):
             _make(experiment, study, made)
         cohorts = list(plan.selection.people_by_cohort().index)
-        remarks = [paper.source, *remarks_on(plan)]
+        remarks = [paper.source, plan.selection.rule, *plan.failures, *plan.notes]
         write_gathered(folder.page, paper.title, folder.entries(), warnings, cohorts, remarks)
     made.failures = plan.failures + study.failures
     return made
@@ -125,7 +124,8 @@ def _train_for(
             needed += study.prepare(experiment.wants)
             if experiment.wants and not needed:
                 raise InputError(study.impossible[experiment.wants[0]])
-            seconds += _seconds_after_training(experiment, study)
+            if experiment.searches:
+                seconds += search_seconds(study.plan, study.workers.count)
         except InputError as error:
             made.left_out.append(f"{experiment.title} Left out. {' '.join(error.problems)}")
             entry = {
@@ -140,6 +140,8 @@ def _train_for(
         variants += needed
     if not possible:
         raise InputError(*made.left_out)
+    explained = {variant for experiment in possible for variant in experiment.explains}
+    seconds += sum(map(study.explaining_seconds, explained))
     runs, training = study.cost(variants)
     say(made.stamp)
     say(
@@ -148,13 +150,6 @@ def _train_for(
     )
     study.train(variants)
     return possible
-
-
-def _seconds_after_training(experiment: Experiment, study: Study) -> float:
-    workers = study.workers.count
-    searching = search_seconds(study.plan, workers) if experiment.searches else 0
-    plans = map(study.plan_of, experiment.explains)
-    return searching + sum(explaining_seconds(p, study.scale.shuffles, workers) for p in plans)
 
 
 def _make(experiment: Experiment, study: Study, made: Reproduced) -> None:

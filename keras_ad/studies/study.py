@@ -8,6 +8,8 @@ from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
 from keras_ad.explanations.importance import Importance
+from keras_ad.explanations.maps import ExplainedSlices
+from keras_ad.explanations.sample import choose_slices
 from keras_ad.jobs import Workers
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
@@ -15,9 +17,10 @@ from keras_ad.studies.design import Changes, Scale, Variant
 from keras_ad.studies.folder import StudyFolder
 from keras_ad.studies.search import Tuned, search
 from keras_ad.studies.sizes import measure_runs, size_table
-from keras_ad.training.cost import training_seconds
+from keras_ad.training.cost import explaining_seconds, training_seconds
 from keras_ad.training.cross_validation import fold_jobs, train_folds
-from keras_ad.workflows.explain import measure_importance
+from keras_ad.workflows.explain_attention import measure_importance
+from keras_ad.workflows.explain_slices import PendingMaps, seconds_to_map
 from keras_ad.workflows.pending import Listing, PendingRun
 
 
@@ -50,6 +53,16 @@ class Study:
     def importance(self, variant: Variant) -> Importance:
         run, plan = self.run(variant), self.plan_of(variant)
         return measure_importance(run, plan, self.scale.shuffles, self.workers)
+
+    def maps(self, variant: Variant) -> ExplainedSlices:
+        pending = PendingMaps.of(self.run(variant), self.plan_of(variant), self.scale.maps)
+        return pending.finish(self.workers)
+
+    def explaining_seconds(self, variant: Variant) -> float:
+        plan, amount, workers = self.plan_of(variant), self.scale.maps, self.workers.count
+        if plan.settings.kind.sees_slices:
+            return seconds_to_map(plan, len(choose_slices(plan, amount)), amount, workers)
+        return explaining_seconds(plan, self.scale.shuffles, workers)
 
     def size_table(self, runs: Mapping[str, FinishedRun]) -> ResultTable:
         plans = {run.folder.path: run.plan for run in self._runs.values()}

@@ -16,6 +16,8 @@ SECONDS_PER_TOKEN_VALUE = 1.5e-8
 SECONDS_PER_STEP = 0.02
 SECONDS_TO_START_A_WORKER = 15
 SECONDS_TO_START_A_FOLD = 3
+SECONDS_TO_START_SHAP = 15
+SECONDS_TO_MAP_A_SLICE = 1
 FORWARD_PASSES_PER_TRAINING_PASS = 3.5
 
 
@@ -37,6 +39,13 @@ def explaining_seconds(plan: Plan, shuffles: int, workers: int) -> float:
     passes = (plan.splits["role"] == "test").sum() * (1 + shuffles * inputs)
     starting = math.ceil(len(plan.folds) / workers) * SECONDS_TO_START_A_FOLD
     return float(SECONDS_TO_START_A_WORKER + starting + passes * forward_seconds(plan) / workers)
+
+
+def mapping_seconds(plan: Plan, slices: int, evaluations: int, workers: int) -> float:
+    """Grad-CAM++ and SHAP, with that many evaluations of the network for each slice."""
+    starting = SECONDS_TO_START_A_WORKER + SECONDS_TO_START_SHAP
+    computing = slices * evaluations * forward_seconds(plan) / min(cores(), 2 * workers)
+    return starting * bool(slices) + slices * SECONDS_TO_MAP_A_SLICE / workers + computing
 
 
 def epoch_seconds(plan: Plan, workers: int) -> float:

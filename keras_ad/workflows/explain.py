@@ -1,26 +1,27 @@
 """From a finished run to what its network relies on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
-from keras_ad.explanations.importance import Importance
-from keras_ad.files import atomic, claimed, file_hash, fingerprint
-from keras_ad.jobs import Failure, Workers
-from keras_ad.progress import Progress, duration, say
-from keras_ad.reports import importance, scores
+from keras_ad.explanations.sample import Amount
+from keras_ad.files import claimed
+from keras_ad.jobs import Workers
+from keras_ad.progress import duration, say
+from keras_ad.reports import importance, map_figures, map_tables, scores
 from keras_ad.reports.exhibits import Exhibit, write_exhibits
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.training.cost import explaining_seconds
-from keras_ad.training.cross_validation import fold_jobs, worker_count
-from keras_ad.training.job import FoldJob
+from keras_ad.training.cross_validation import worker_count
+from keras_ad.workflows.explain_attention import measure_importance
+from keras_ad.workflows.explain_slices import PendingMaps
 from keras_ad.workflows.pending import Listing
 
 PAGE = "explanation.html"
+ARRAYS = "maps.npz"
 SHUFFLES = 3
 
 
@@ -34,30 +35,45 @@ def explain(
     run: str | Path,
     *,
     manifest: str | Path | None = None,
-    shuffles: int = SHUFFLES,
+    shuffles: int | None = None,
+    subjects: Sequence[str] = (),
+    people: int | None = None,
+    slices: int | None = None,
+    evaluations: int | None = None,
     jobs: int | None = None,
 ) -> Explained:
-    """Rank a run's features and regions, each person by the fold that held them out.
+    """Show what a run's network relies on, each person by the fold that held them out.
 
-    The page, tables and figures go to `explanation/` in the run folder.
+    The multi-ROI network's features and regions are ranked. A 2D network's slices get Grad-CAM++
+    and SHAP maps. All goes to `explanation/` in the run folder, and finished work is not repeated.
 
     Args:
         run: A finished run folder.
         manifest: Where the run's manifest is now, if it has moved.
-        shuffles: How often each input is shuffled for its permutation importance.
-        jobs: Folds at a time; by default one a core, as far as memory allows.
+        shuffles: Multi-ROI: how often each input is shuffled for its permutation importance (3).
+        subjects: 2D: the people to explain, in place of a draw.
+        people: 2D: how many test people to draw from each class (3).
+        slices: 2D: how many slices of each person (3).
+        evaluations: 2D: how often SHAP may evaluate the network for one slice (400).
+        jobs: Folds or slices at a time; by default one a core, as far as memory allows.
 
     Raises:
-        InputError: If the run is not finished, or its models or data are gone or changed.
+        InputError: If the run is not finished, its models or data are gone or changed, an option
+            is for another network, or a person was not tested.
     """
     finished = FinishedRun.read(Path(run))
+    subjects = [subjects] if isinstance(subjects, str) else subjects
+    counts = {"people": people, "slices": slices, "evaluations": evaluations}
+    given = {name: count for name, count in counts.items() if count is not None}
+    _check_options(finished, [*given, *["subject"] * bool(subjects)], shuffles)
+    amount, shuffles = Amount(**given), SHUFFLES if shuffles is None else shuffles
     with claimed(finished.folder.path):
         plan = restored_plan(finished, manifest, CropStore(finished.folder.crops, jobs))
-        with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
-            seconds = explaining_seconds(plan, shuffles, workers.count)
-            say(f"Expect about {duration(seconds)}, or less where work is already done.")
-            found = measure_importance(finished, plan, shuffles, workers)
-        exhibits = [importance.feature_table(found), *importance.of_regions(found, plan)]
+        _require_models(finished, plan)
+        if plan.settings.kind.sees_slices:
+            exhibits = _of_slices(finished, plan, amount, subjects, jobs)
+        else:
+            exhibits = _of_attention(finished, plan, shuffles, jobs)
         page = finished.folder.explanation / PAGE
         title = f"What the network of {finished.folder.path.resolve().name} relies on"
         warnings = scores.warnings(finished.metrics)
@@ -80,44 +96,59 @@ def restored_plan(run: FinishedRun, manifest: str | Path | None, store: CropStor
     return plan
 
 
-def measure_importance(run: FinishedRun, plan: Plan, shuffles: int, workers: Workers) -> Importance:
-    if shuffles < 1:
-        raise InputError(f"--shuffles is {shuffles}. Give 1 or more.")
-    if gone := [str(fold.model) for fold in run.folds.values() if not fold.model.is_file()]:
+def _check_options(run: FinishedRun, for_slices: list[str], shuffles: int | None) -> None:
+    kind = run.config.settings.kind
+    if kind.sees_slices:
+        misplaced, owner = ["shuffles"] * (shuffles is not None), "the multi-ROI network"
+    else:
+        misplaced, owner = for_slices, "Vi-ADiM and its rivals"
+    if misplaced:
+        raise InputError(
+            *(
+                f"--{option} is for {owner}, and {run.folder.path} is a run of {kind.title}. "
+                "Leave it out."
+                for option in misplaced
+            )
+        )
+    if {"subject", "people"} <= {*for_slices}:
+        raise InputError("--subject names the people, and --people draws them. Give only one.")
+
+
+def _require_models(run: FinishedRun, plan: Plan) -> None:
+    models = [run.folder.fold(fold).model for fold in plan.folds]
+    if gone := [model for model in models if not model.is_file()]:
         raise InputError(
             *(f"{model} is gone. Train the run again to restore it." for model in gone)
         )
-    probes = [_Probe.of(job, shuffles) for job in fold_jobs(run.folder, plan, workers)]
-    failures = []
-    if waiting := [probe for probe in probes if not probe.path.exists()]:
-        with Progress("Explaining", len(waiting), "folds") as progress:
-            for probe, outcome in workers.run(_Probe.measure, waiting):
-                if isinstance(outcome, Failure):
-                    failures.append(f"Fold {probe.fold.number} failed. {outcome.reason}")
-                progress.advance()
-    if failures:
-        raise InputError(*failures)
-    return Importance.of(plan, {probe.fold.number: dict(np.load(probe.path)) for probe in probes})
 
 
-@dataclass(frozen=True)
-class _Probe:
-    fold: FoldJob
-    shuffles: int
-    path: Path
+def _of_attention(run: FinishedRun, plan: Plan, shuffles: int, jobs: int | None) -> list[Exhibit]:
+    with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
+        seconds = explaining_seconds(plan, shuffles, workers.count)
+        say(f"Expect about {duration(seconds)}, or less where work is already done.")
+        found = measure_importance(run, plan, shuffles, workers)
+    return [importance.feature_table(found), *importance.of_regions(found, plan)]
 
-    @classmethod
-    def of(cls, fold: FoldJob, shuffles: int) -> "_Probe":
-        key = fingerprint(file_hash(fold.folder.model), shuffles)
-        return cls(fold, shuffles, fold.folder.path / f"attention-{key}.npz")
 
-    def measure(self) -> None:
-        fold, settings = self.fold, self.fold.settings
-        with fold.backend():
-            from keras_ad.explanations.attention import probe_fold
-            from keras_ad.models import load
-
-            model, batch_size = load(fold.folder.model), settings.training.batch_size
-            arrays = probe_fold(model, fold.test, batch_size, self.shuffles, settings.seed)
-        with atomic(self.path) as draft:
-            np.savez(draft, allow_pickle=False, **arrays)
+def _of_slices(
+    run: FinishedRun, plan: Plan, amount: Amount, subjects: Sequence[str], jobs: int | None
+) -> list[Exhibit]:
+    pending = PendingMaps.of(run, plan, amount, subjects)
+    waiting = len(pending.waiting)
+    with Workers(worker_count(jobs, plan.settings, waiting)) as workers:
+        say(
+            f"Slices to explain: {waiting} of {len(pending.rows)}. "
+            f"Expect about {duration(pending.seconds(workers.count))}."
+        )
+        found = pending.finish(workers)
+    found.write(run.folder.explanation / ARRAYS, " ".join(scores.warnings(run.metrics)))
+    return [
+        *(map_figures.person_figure(found, subject) for subject in dict.fromkeys(subjects)),
+        map_figures.gradcam_examples(found),
+        map_figures.gradcam_means(found),
+        *map_figures.shap_examples(found),
+        map_figures.shap_means(found),
+        *map_tables.atlas_tables(found),
+        map_tables.agreement_table(found),
+        map_tables.deletion_table(found),
+    ]
