@@ -33,7 +33,7 @@ def choose_slices(plan: Plan, amount: Amount, subjects: Sequence[str] = ()) -> p
 
     Returns:
         For each: `subject`, `label`, `slice` and `place`; the first `fold` that held it out, and
-        which `example` of that fold's it is; and its `level` among the person's chosen slices.
+        which `example` of that fold's it is; and its `level`, shared by comparable slices.
     """
     tested = pd.concat(
         plan.members(fold, "test")[["subject", "label", "slice", "place"]].assign(
@@ -46,13 +46,21 @@ def choose_slices(plan: Plan, amount: Amount, subjects: Sequence[str] = ()) -> p
     chosen = []
     for subject in dict.fromkeys(subjects) or _drawn(tested, amount.people, plan):
         slices = people[subject].iloc[evenly_spaced(len(people[subject]), amount.slices)]
-        chosen.append(slices.assign(level=range(len(slices))))
+        chosen.append(slices.assign(level=_levels(slices, amount, plan)))
     return pd.concat(chosen, ignore_index=True)
 
 
 def evenly_spaced(available: int, most: int) -> np.ndarray:
     count = min(most, available)
     return (2 * np.arange(count) + 1) * available // (2 * count)
+
+
+def _levels(slices: pd.DataFrame, amount: Amount, plan: Plan) -> np.ndarray:
+    """The nearest usual place, since a split by slice may hold out others. Files have no place."""
+    if not plan.items["place"].any():
+        return np.arange(len(slices))
+    usual = evenly_spaced(plan.settings.slices.count, amount.slices)
+    return np.abs(slices["place"].to_numpy()[:, None] - usual).argmin(axis=1)
 
 
 def _drawn(tested: pd.DataFrame, count: int, plan: Plan) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import shap
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from keras_ad.explanations.maps import Predict
 

@@ -52,7 +52,9 @@ def draw_panels(rows: Sequence[Sequence[Panel]], heading: str, *, sides_known: b
         if sides_known:
             row_axes[0].text(0.03, 0.03, "L", color="white", transform=row_axes[0].transAxes)
     for name, scale in scales.items():
-        bar = figure.colorbar(scale, ax=grid, shrink=min(0.8, 1.5 / len(rows)), pad=0.02)
+        bar = figure.colorbar(
+            scale, ax=grid, shrink=min(0.8, 1.5 / len(rows)), pad=0.02, panchor=False
+        )
         bar.set_label("SHAP, in logits a pixel" if name == "SHAP" else name, fontsize=8)
         bar.ax.tick_params(labelsize=7)
         bar.ax.yaxis.get_offset_text().set_fontsize(7)
