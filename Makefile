@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two test processes, each of which starts one worker where the product would start one a core.
+PYTEST := LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/.installed
 
 .PHONY: install demo test check smoke bench
@@ -15,7 +17,7 @@ demo: install
 	$(BIN)/keras-ad demo --out out/demo
 
 test: install
-	$(BIN)/pytest
+	$(PYTEST)
 
 check: install
 	$(BIN)/ruff check .
@@ -24,7 +26,7 @@ check: install
 	$(BIN)/lint-imports
 
 smoke: install
-	$(BIN)/pytest -m smoke
+	$(PYTEST) -m smoke
 
 bench: install
 	$(BIN)/python benchmarks/training_step.py

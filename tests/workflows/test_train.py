@@ -35,7 +35,7 @@ def manifest(tmp_path_factory, invented_people):
 @pytest.fixture(scope="module")
 def run(manifest, settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    assert train(manifest, folder, settings=settings).failures == []
+    assert train(manifest, folder, settings=settings, jobs=2).failures == []
     return folder
 
 
