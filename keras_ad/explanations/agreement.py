@@ -15,13 +15,16 @@ MEASURES = ("correlation", "overlap")
 def agreement(found: ExplainedSlices, seed: int = 0) -> pd.DataFrame:
     """For each slice and `measure`: with its `own` SHAP map, and with those of `others`.
 
-    The others are other people's slices at the same level, so that what all heads share counts
-    there too. All maps are for the class that the slice itself was given.
+    The others are other people's slices at the same level, and if possible of the same fold, so
+    that what all heads or all of a model's maps share counts there too. All maps are for the class
+    that the slice itself was given.
     """
     rng, rows, results = np.random.default_rng(seed), found.rows, []
-    for row, subject, level in rows[["subject", "level"]].itertuples():
+    for row, subject, level, fold in rows[["subject", "level", "fold"]].itertuples():
         own = found.maps[row]
-        others = rows.index[(rows["subject"] != subject) & (rows["level"] == level)]
+        alike = (rows["subject"] != subject) & (rows["level"] == level)
+        same_model = alike & (rows["fold"] == fold)
+        others = rows.index[same_model if same_model.any() else alike]
         head, gradcam = head_of(own.pixels), own.gradcam[own.predicted]
         pairs = pd.DataFrame(
             compared(gradcam, found.maps[each].shap[own.predicted], head, rng)

@@ -43,9 +43,9 @@ def _masker(pixels: np.ndarray) -> shap.maskers.Image:
 @contextmanager
 def _same_tie_breaks() -> Iterator[None]:
     """The explainer draws them from NumPy's global generator."""
-    callers = np.random.get_bit_generator()
-    np.random.set_bit_generator(np.random.MT19937(0))
+    callers = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
     try:
         yield
     finally:
-        np.random.set_bit_generator(callers)
+        np.random.set_state(callers)  # noqa: NPY002

@@ -61,8 +61,9 @@ def agreement_table(found: ExplainedSlices) -> ResultTable:
     note = (
         f"From {basis(found.rows)}, less any with a flat map. Within the head, a slice's "
         "Grad-CAM++ map for its predicted class is compared with its own SHAP map, and with those "
-        f"of up to {MOST_OTHERS} other people at the same level. Only the difference is agreement "
-        f"about this slice. Unrelated maps give 0 and {TOP_SHARE}. {OVER_PEOPLE}"
+        f"of up to {MOST_OTHERS} other people at the same level. They are of the same fold where "
+        "there are any; if not, the difference also holds what one model's maps share. Unrelated "
+        f"maps give 0 and {TOP_SHARE}. {OVER_PEOPLE}"
     )
     return ResultTable("agreement", "Agreement of Grad-CAM++ and SHAP", rows, note)
 

@@ -51,7 +51,7 @@ def draw_panels(rows: Sequence[Sequence[Panel]], heading: str, *, sides_known: b
             _draw(axes, panel, scales)
         if sides_known:
             row_axes[0].text(0.03, 0.03, "L", color="white", transform=row_axes[0].transAxes)
-    for name, scale in scales.items():
+    for name, scale in reversed(scales.items()):  # Each goes inside the one before.
         bar = figure.colorbar(
             scale, ax=grid, shrink=min(0.8, 1.5 / len(rows)), pad=0.02, panchor=False
         )

@@ -22,7 +22,7 @@ def blob(row, column):
     return np.exp(-(np.hypot(ROWS - row, COLUMNS - column) ** 2) / 200)
 
 
-def explained(pairs, pixels=HEAD, layout=FILES, subjects=None, lost=None):
+def explained(pairs, pixels=HEAD, layout=FILES, subjects=None, lost=None, folds=1):
     """A slice for each pair of maps, which are for AD, the label and the prediction."""
     maps = [
         SliceMaps(
@@ -34,7 +34,8 @@ def explained(pairs, pixels=HEAD, layout=FILES, subjects=None, lost=None):
         for row, pair in enumerate(pairs)
     ]
     rows = pd.DataFrame({"subject": subjects or range(len(maps))})
-    return ExplainedSlices(rows.assign(label="AD", place=0, level=0), maps, ("CN", "AD"), layout, 0)
+    rows = rows.assign(label="AD", place=0, level=0, fold=folds)
+    return ExplainedSlices(rows, maps, ("CN", "AD"), layout, 0)
 
 
 def test_a_map_on_the_left_hippocampus_falls_in_it():
@@ -89,6 +90,11 @@ def test_only_maps_that_differ_by_person_agree_beyond_the_control():
     assert (personal["own"] > 0.98).all()
     assert (personal["others"] < 0.1).all()
     assert (shared[["own", "others"]] > 0.98).all(axis=None)
+
+
+def test_what_one_models_maps_share_is_no_agreement():
+    pairs = [(blob(row, 32), blob(row, 32)) for row in (16, 16, 48, 48)]
+    assert (agreement(explained(pairs, folds=[1, 1, 2, 2]))["others"] > 0.98).all()
 
 
 def test_flat_maps_are_left_out_of_the_agreement():
