@@ -17,9 +17,8 @@ PAPER = Paper(
         "smoke": Scale(
             "3 people a class and cohort, 2 slices of 64 pixels, one split, 1 epoch and random "
             "weights, so the scores mean nothing",
-            {"people.per_class": 3, "split.holdout": True, "split.folds": 2, "training.epochs": 1}
-            | {"slices.count": 2, "slices.size": 64, "network.weights": "random"}
-            | {"search.share": 0.5},
+            {"people.per_class": 3, "split.holdout": True, "training.epochs": 1}
+            | {"slices.count": 2, "slices.size": 64, "network.weights": "random"},
             maps=Amount(people=1, slices=1, evaluations=24),
         ),
         "small": Scale(
@@ -38,17 +37,15 @@ ALONE = {"first_stage": {"depth": 0}}
 
 def _with_sgd(depth: int, changes: Changes, plan: Plan) -> Changes:
     """The first stage as a network of its own. The paper's 12 blocks have no pre-logits layer."""
-    stage = plan.settings.first_stage
-    optimizer = {f"training.{key}": value for key, value in stage if key != "depth"}
-    network = {"network.depth": depth, "network.pre_logits": depth < 12}
-    return {**ALONE, **optimizer, **network, "training.optimizer": "sgd", **changes}
+    return {**plan.settings.first_stage.alone(depth), "network.pre_logits": depth < 12, **changes}
 
 
 def _rival(name: str, plan: Plan) -> Changes:
-    """With Vi-ADiM's optimizer and schedule, but none of its weights or shape."""
-    network = {"weights": "random"} if plan.settings.weights is None else {}
+    """With Vi-ADiM's optimizer and schedule. Only a ViT can use its weights too."""
+    ours = plan.settings.network
+    network = {"weights": "random"} if ours.weights == "random" else {}
     if NETWORKS[name].is_vit:
-        network["trained_blocks"] = plan.settings.network.trained_blocks
+        network = {"weights": ours.weights, "trained_blocks": ours.trained_blocks}
     return {**ALONE, "model": name, "network": network}
 
 

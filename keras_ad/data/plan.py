@@ -241,6 +241,10 @@ def _usable_inputs(
     present = {"mri": _has_images(rows)} | {name: not table.empty for name, table in tables.items()}
     asked = settings.inputs or MODALITIES
     absent = [name for name in asked if not present[name]]
+    if settings.inputs == ("mri",) and absent:
+        raise InputError(
+            "This run sees only MRI, but the manifest has no images. Make it with --images."
+        )
     if settings.inputs and "mri" in absent:
         raise InputError(
             "--inputs asks for mri, but the manifest has no images. "

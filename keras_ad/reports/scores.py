@@ -43,7 +43,8 @@ def as_text(metrics: dict[str, Any]) -> str:
         for name, cells in score_table(metrics).items()
     }
     table = pd.DataFrame(rows).T.rename(columns={METRICS["balanced_accuracy"]: "Balanced"})
-    lines = [*warnings(metrics), f"Means over folds; {people(metrics)}.", table.to_string()]
+    over = "Means over folds" if len(metrics["model"]["auc"]["folds"]) > 1 else "One test set"
+    lines = [*warnings(metrics), f"{over}; {people(metrics)}.", table.to_string()]
     if per_slice := slice_scores(metrics):
         lines += [
             "",

@@ -38,8 +38,9 @@ class FinishedRun:
 
     @property
     def folds(self) -> dict[int, FoldFolder]:
-        numbers = sorted(set(self.predictions["fold"].tolist()))
-        return {number: self.folder.fold(number) for number in numbers}
+        # Split by slice, a fold may be nobody's in `predictions`.
+        scores = self.metrics.get("slices", self.metrics["model"])["accuracy"]["folds"]
+        return {number: self.folder.fold(number) for number in range(1, len(scores) + 1)}
 
     def has_folds_of(self, other: Self) -> bool:
         """Whether each fold tests the same people, under the same labels."""

@@ -60,11 +60,8 @@ class Settings(Section):
         return _assigned({}, {key: value for key, value in ours.items() if value != usual[key]})
 
     def of_first_stage(self) -> "Settings | None":
-        if not self.first_stage.depth:
-            return None
-        optimizer = {f"training.{key}": value for key, value in self.first_stage if key != "depth"}
-        depths = {"network.depth": self.first_stage.depth, "first_stage": {"depth": 0}}
-        return self.changed(optimizer | depths | {"training.optimizer": "sgd"})
+        depth = self.first_stage.depth
+        return self.changed(self.first_stage.alone(depth)) if depth else None
 
     @property
     def kind(self) -> Kind:

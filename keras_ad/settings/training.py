@@ -1,6 +1,6 @@
 """The network, its inputs, and how it is trained and tested. Defaults are the paper's Table 2."""
 
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -108,3 +108,9 @@ class FirstStage(Section):
     learning_rate: PositiveFloat = 0.01
     momentum: float = Field(default=0.9, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 5e-5
+
+    def alone(self, depth: int) -> dict[str, Any]:
+        """The changes that make this stage, at some depth, a run of its own."""
+        optimizer = {f"training.{key}": value for key, value in self if key != "depth"}
+        network = {"network.depth": depth, "first_stage": {"depth": 0}}
+        return optimizer | network | {"training.optimizer": "sgd"}

@@ -78,8 +78,11 @@ class StudyFolder:
         path = next(self._runs.glob(f"*-{key}"), self._runs / name)
         return RunFolder(self._named.setdefault(key, path))
 
+    def section(self, experiment: str) -> Path:
+        return self._sections / f"{experiment}.json"
+
     def write_section(self, experiment: str, entries: list[dict[str, Any]]) -> None:
-        write_json(self._sections / f"{experiment}.json", entries)
+        write_json(self.section(experiment), entries)
 
     def entries(self) -> list[dict[str, Any]]:
         """Of every script that has been run here: the paper's tables first, in its order."""

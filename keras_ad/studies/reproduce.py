@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.columns import CLINICAL
 from keras_ad.cohorts.tables.table import write_table
 from keras_ad.data.crops import CropStore
+from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
-from keras_ad.files import claimed
+from keras_ad.files import claimed, fingerprint
 from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
 from keras_ad.reports.exhibits import Exhibit, write_gathered, written
@@ -70,7 +72,7 @@ def reproduce(
         require_identity(folder.identity, identity, folder.has_results)
         store = CropStore(folder.crops, jobs, every_pair=True)
         plan = listing.plan(settings, store)
-        identity.data_fingerprint = plan.fingerprint()
+        identity.data_fingerprint = _all_that_tables_show(plan)
         require_identity(folder.identity, identity, folder.has_results)
         write_table(plan.splits, folder.splits)
         write_table(pd.concat([listing.excluded, plan.selection.excluded]), folder.excluded)
@@ -94,9 +96,19 @@ def reproduce(
     return made
 
 
+def _all_that_tables_show(plan: Plan) -> str:
+    """The baselines and the demographics use columns that the network may not."""
+    people = plan.selection.rows.reindex(columns=["cohort", *CLINICAL])
+    tables = [table.to_dict("list") for table in (people, *plan.tables.values())]
+    return fingerprint(plan.fingerprint(), tables)
+
+
 def _not_asked_for(experiments: Sequence[Experiment], only: Sequence[str]) -> list[Variant]:
     needed = {variant for experiment in experiments for variant in experiment.needs}
-    optional = {variant for experiment in experiments for variant in experiment.wants} - needed
+    wanted = {variant for experiment in experiments for variant in experiment.wants}
+    # Without one of these, a run would be made on other settings under the same title.
+    needed |= {each for v in needed | wanted if v.choice for each in v.choice.among}
+    optional = wanted - needed
     asked = {text: {v for v in optional if text.lower() in v.title.lower()} for text in only}
     if unknown := [text for text in asked if not asked[text]]:
         titles = "; ".join(sorted(variant.title for variant in optional)) or "none"
@@ -133,7 +145,7 @@ def _train_for(
                 "title": experiment.title,
                 "note": f"Left out. {error}",
             }
-            if len(experiments) > 1:
+            if len(experiments) > 1 and not study.folder.section(experiment.name).exists():
                 study.folder.write_section(experiment.name, [entry])
             continue
         possible.append(experiment)

@@ -133,6 +133,8 @@ def _require_ours(folder: Path, settings: Settings, data_fingerprint: str | None
 
 def _set_aside(plan: Plan) -> Plan:
     settings, selection = plan.settings, plan.selection
+    if settings.split.by == "slice":
+        raise InputError("A search splits by person, or it would reward leaking. Remove --split.")
     if settings.regions.by_fold:
         raise InputError(
             "regions.by_fold was chosen on people whom a search must not see. Unset it."

@@ -10,7 +10,8 @@ from keras_ad.imaging.synthetic import write_cohort
 
 FOLDER = Path(__file__).parents[2] / "experiments" / "multi_roi"
 SCRIPTS = [f"multi_roi/{file.name}" for file in sorted(FOLDER.glob("[tfo]*.py"))]
-PLANTED = "parietal_left"
+# A lobe would show in its neighbours' boxes too.
+PLANTED = "entorhinal_right"
 TINY = """
 regions.shape = [8, 8, 8]
 people.per_class = 8
@@ -50,7 +51,7 @@ def test_every_script_on_planted_atrophy(script, tmp_path):
     manifest, out = two_cohorts(tmp_path, per_class=8), tmp_path / "out"
     arguments = [manifest, "--out", out, "--scale", "smoke", "--config", tmp_path / "tiny.toml"]
     run_all(script, arguments, out)
-    assert "Highest, by accuracy then AUC: Parietal left. " in (out / "table3b.md").read_text()
+    assert "Highest, by accuracy then AUC: Entorhinal right. " in (out / "table3b.md").read_text()
 
     chosen = pd.read_csv(out / "table3d.csv")
     full = next(out.glob("runs/full-*"))

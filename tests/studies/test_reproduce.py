@@ -82,7 +82,30 @@ def test_what_the_data_do_not_allow_is_named(study, guessing, tmp_path):
     with guessing():
         made = study(table_of(1, WITH_MRI), table_of(2, PLAIN, wants=[WITH_MRI]))
     assert ["has no images" in line for line in made.left_out] == [True, True]
-    assert made.page.read_text().count("--inputs asks for mri") == 2
+    assert made.page.read_text().count("sees only MRI") == 2
+
+
+def test_only_leaves_out_optional_runs_but_no_finished_table_and_no_choice(study, guessing):
+    chosen = Variant("Chosen", choice=Choice([PLAIN], lambda runs: {"network.width": 8}))
+    wide = Variant("Wide", {"network.width": 256})
+    tables = [table_of(1, wants=[wide]), table_of(2, chosen, wants=[PLAIN, DEEP])]
+    with guessing() as jobs:
+        study(tables[0])
+        made = study(*tables, only=["deep"])
+    assert [job.settings.network.width for job in jobs[::3]] == [256, 128, 128, 8]
+    assert "Table 1. Scores" in made.page.read_text()
+    with pytest.raises(InputError, match="--only shallow is in no optional run's title"):
+        study(*tables, only=["shallow"])
+
+
+def test_a_column_that_only_a_baseline_sees_may_not_change(study, guessing, tmp_path):
+    with guessing():
+        study(table_of(1, PLAIN), changes={"features.clinical": ["age"]})
+    pd.read_csv(tmp_path / "m.csv", dtype=str).assign(mmse=9).to_csv(
+        tmp_path / "m.csv", index=False
+    )
+    with pytest.raises(InputError, match="their values or their images were different"):
+        study(table_of(1, PLAIN), changes={"features.clinical": ["age"]})
 
 
 def test_a_choice_follows_its_runs_and_only_on_their_folds(study, guessing):
@@ -103,7 +126,9 @@ def test_other_results_and_a_users_files_are_left_alone(study, guessing, tmp_pat
         study(table_of(1, PLAIN), scale="paper")
     with pytest.raises(InputError, match="seed was 0, not 1"):
         study(table_of(1, PLAIN), changes={"seed": 1})
-    pd.read_csv(tmp_path / "m.csv").assign(age=70).to_csv(tmp_path / "m.csv", index=False)
+    pd.read_csv(tmp_path / "m.csv", dtype=str).assign(age=70).to_csv(
+        tmp_path / "m.csv", index=False
+    )
     with pytest.raises(InputError, match="their values or their images were different"):
         study(table_of(1, PLAIN))
 
