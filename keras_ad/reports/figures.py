@@ -41,7 +41,7 @@ def learning_curves(histories: Mapping[int, pd.DataFrame]) -> Figure:
         axes.set(xlabel="Epoch", title=measure.capitalize())
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
-    labels = ["Training people", "Validation people", "The epoch that was kept"]
+    labels = ["Training", "Validation", "The epoch that was kept"]
     figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
