@@ -1,7 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Two test processes, each of which starts one worker where the product would start one a core.
-PYTEST := LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/.installed
 
 .PHONY: install demo test check smoke bench
@@ -16,8 +14,9 @@ $(INSTALLED): setup.cfg constraints.txt
 demo: install
 	$(BIN)/keras-ad demo --out out/demo
 
+# Two test processes, each of which starts one worker where the product would start one a core.
 test: install
-	$(PYTEST)
+	LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: install
 	$(BIN)/ruff check .
@@ -26,7 +25,7 @@ check: install
 	$(BIN)/lint-imports
 
 smoke: install
-	$(PYTEST) -m smoke
+	$(BIN)/pytest -m smoke
 
 bench: install
 	$(BIN)/python benchmarks/training_step.py

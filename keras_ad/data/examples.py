@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -59,5 +60,13 @@ class Examples:
 
     def _crops(self) -> np.ndarray:
         assert self.crops_file
-        crops: np.ndarray = np.load(self.crops_file, mmap_mode="r")
+        dtype, offset, shape = _header(self.crops_file)
+        crops = np.memmap(self.crops_file, dtype, "r", offset, shape)
         return crops.reshape(-1, *self.slice_shape) if self.slice_shape else crops
+
+
+@cache
+def _header(file: Path) -> tuple[np.dtype, int, tuple[int, ...]]:
+    """Read once: Python 3.11's parser, which numpy uses, can fail in two threads at a time."""
+    crops = np.load(file, mmap_mode="r")
+    return crops.dtype, crops.offset, crops.shape

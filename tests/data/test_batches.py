@@ -41,3 +41,11 @@ def test_augmented_epochs_differ_follow_the_seed_and_fill_their_last_batch(tmp_p
     assert len(np.unique(augmented.mean((2, 3, 4)))) == 16
     np.testing.assert_array_equal(augmented, two_epochs(shuffle_seed=3, fill_to=4, augment=True))
     assert (two_epochs() == 0.5).all()
+
+
+def test_the_feeds_threads_parse_no_header(tmp_path, monkeypatch):
+    np.save(tmp_path / "crops.npy", np.ones((4, 1, 2, 2, 2), "float16"))
+    examples = Examples(np.zeros(4, int), {}, tmp_path / "crops.npy", np.arange(4))
+    feed = batches(examples, 1, np.ones(1))
+    monkeypatch.delattr(np, "load")
+    assert sum(x["mri"].sum() for x, _, _ in feed.as_numpy_iterator()) == 32
