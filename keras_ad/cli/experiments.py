@@ -11,7 +11,7 @@ from keras_ad.studies.design import Experiment, Paper, ScaleName
 from keras_ad.studies.reproduce import reproduce
 
 Scale = Annotated[
-    ScaleName, typer.Option(help="smoke takes a minute, small suits two cores, paper is in full.")
+    ScaleName, typer.Option(help="smoke is a brief trial, small suits two cores, paper is in full.")
 ]
 Only = Annotated[
     list[str] | None,
