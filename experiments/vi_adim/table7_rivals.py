@@ -6,10 +6,9 @@ from published import SIZES, TABLE_7, TABLE_7_CITED
 from keras_ad.cli.experiments import main
 from keras_ad.reports.exhibits import Exhibit
 from keras_ad.reports.results import titled
-from keras_ad.reports.slice_results import split_table
+from keras_ad.reports.slice_results import once_each, split_table
 from keras_ad.reports.tables import ResultTable
 from keras_ad.studies.design import experiment
-from keras_ad.studies.splits import once_each
 from keras_ad.studies.study import Study
 
 NETWORKS = [*ALL_RIVALS, *VI_ADIM]

@@ -28,15 +28,15 @@ def example_table(
 ) -> pd.DataFrame:
     """A row for each scan or slice and repeat, from the probabilities that each fold gave."""
     repeat_of, names = splits.groupby("fold")["repeat"].first(), rows.filter(["subject", "slice"])
-    return pd.concat(
-        names[has_role(rows, splits, fold, role)].assign(
-            repeat=repeat_of[fold],
-            fold=fold,
-            label=rows.loc[has_role(rows, splits, fold, role), "label"],
-            **dict(zip(probability_columns(classes), probabilities.T, strict=True)),
+    tables = []
+    for fold, probabilities in by_fold.items():
+        members = has_role(rows, splits, fold, role)
+        given = dict(zip(probability_columns(classes), probabilities.T, strict=True))
+        labels = rows.loc[members, "label"]
+        tables.append(
+            names[members].assign(repeat=repeat_of[fold], fold=fold, label=labels, **given)
         )
-        for fold, probabilities in by_fold.items()
-    ).sort_values(["repeat", *names], ignore_index=True)
+    return pd.concat(tables).sort_values(["repeat", *names], ignore_index=True)
 
 
 def by_person(examples: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:

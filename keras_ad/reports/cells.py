@@ -43,6 +43,14 @@ def in_units(value: float | None, metric: str) -> str:
     return number(value, 4) if metric == "auc" else number(value and 100 * value, 2)
 
 
+def size_cells(parameters: int, multiply_adds: int, attention_multiply_adds: int) -> dict[str, str]:
+    return {
+        "Parameters (M)": number(parameters / 1e6, 3),
+        "FLOPs (G)": number(multiply_adds / 1e9, 3),
+        "With attention (G)": number((multiply_adds + attention_multiply_adds) / 1e9, 3),
+    }
+
+
 def spelled(name: str) -> str:
     """A column's or a region's name as words."""
     words = " ".join(_SPELLED.get(word, word) for word in name.split("_"))

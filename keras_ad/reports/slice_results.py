@@ -25,14 +25,19 @@ SPLITS = {"slice": "by slice (leaks)", "subject": "by person"}
 LEAK = "Split by slice, the same people are on both sides, and recognising them is enough to score."
 
 
-def untitled_split(title: str) -> str:
+def _untitled_split(title: str) -> str:
     return title.rpartition(", by ")[0]
+
+
+def once_each(runs: Runs) -> dict[str, FinishedRun]:
+    """One run of each variant, under its own title."""
+    return {_untitled_split(title): run for title, run in runs.items()}
 
 
 def split_table(runs: Runs, published: Published) -> ResultTable:
     """Vi-ADiM's four scores for each slice, and three for each person."""
     rows = [
-        _row(untitled_split(title), _split(run), "Pretrained" if run.config.weights else "Random")
+        _row(_untitled_split(title), _split(run), "Pretrained" if run.config.weights else "Random")
         | _per_slice(run.metrics["slices"])
         | _per_person(run.metrics["model"])
         for title, run in runs.items()
@@ -81,18 +86,10 @@ def class_table(runs: Runs) -> ResultTable:
 
 def paper_size_table(runs: Runs) -> ResultTable:
     rows = []
-    for title, run in {untitled_split(title): run for title, run in runs.items()}.items():
+    for title, run in once_each(runs).items():
         settings = run.config.settings
         counts = paper_counts(settings.network, settings.slices.size, len(run.config.classes))
-        in_all = counts.multiply_adds + counts.attention_multiply_adds
-        rows.append(
-            {
-                "Model": title,
-                "Parameters (M)": cells.number(counts.parameters / 1e6, 3),
-                "FLOPs (G)": cells.number(counts.multiply_adds / 1e9, 3),
-                "With attention (G)": cells.number(in_all / 1e9, 3),
-            }
-        )
+        rows.append({"Model": title} | cells.size_cells(*counts))
     note = (
         "By the paper's count: parameters without the CLS token and the position table, and "
         "multiply-adds with every token through every block. The paper's are at 224 pixels."

@@ -10,7 +10,7 @@ from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
 from keras_ad.files import file_hash, read_json, write_json
 from keras_ad.jobs import Failure, Workers
-from keras_ad.reports.cells import number
+from keras_ad.reports.cells import number, size_cells
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.training.cross_validation import threads_of
@@ -48,13 +48,10 @@ def size_table(runs: Mapping[str, FinishedRun], sizes: Mapping[str, Measured]) -
     for title, size in sizes.items():
         epochs = [epoch for fold in runs[title].folds.values() for epoch in fold.epochs()]
         seconds = [epoch["seconds"] for epoch in epochs]
-        all_products = size.multiply_adds + size.attention_multiply_adds
         rows.append(
             {
                 "Model": title,
-                "Parameters (M)": number(size.parameters / 1e6, 3),
-                "FLOPs (G)": number(size.multiply_adds / 1e9, 3),
-                "With attention (G)": number(all_products / 1e9, 3),
+                **size_cells(size.parameters, size.multiply_adds, size.attention_multiply_adds),
                 "Epoch (s)": number(statistics.median(seconds), 2),
                 "All folds (min)": number(sum(seconds) / 60, 1),
                 "Prediction (ms)": number(size.prediction_seconds * 1000, 1),

@@ -4,8 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from keras_ad.data.plan import Plan
-from keras_ad.reports.slice_results import SPLITS, Runs, untitled_split
-from keras_ad.runs.finished import FinishedRun
+from keras_ad.reports.slice_results import SPLITS
 from keras_ad.studies.design import Changes, Variant
 
 
@@ -15,11 +14,6 @@ def on_both_splits(*variants: Variant) -> list[Variant]:
         for variant in variants
         for by, words in SPLITS.items()
     ]
-
-
-def once_each(runs: Runs) -> dict[str, FinishedRun]:
-    """One run of each variant, under its own title."""
-    return {untitled_split(title): run for title, run in runs.items()}
 
 
 def _split(variant: Variant, by: str, plan: Plan) -> Changes:
