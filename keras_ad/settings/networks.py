@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keras_ad.settings.rivals import RIVALS
+from keras_ad.settings.training import MODALITIES, Modality
 
 IMAGENET_21K = "google/vit-base-patch16-224-in21k"
 
@@ -19,6 +20,16 @@ class Kind:
     """Its defaults, where they are not the multi-ROI paper's."""
     pretrained: str | None = None
     """Its weights on the Hugging Face hub."""
+    takes: tuple[Modality, ...] = ("mri",)
+    usually: tuple[Modality, ...] = ("mri",)
+    """Its inputs by default, as far as the manifest has them."""
+    clinical: tuple[str, ...] = ("age", "sex", "mmse")
+    """Its paper's clinical values."""
+
+    @property
+    def is_multimodal_2d(self) -> bool:
+        """Such a network tells numbers from categories, and can do without an image."""
+        return self.sees_slices and "clinical" in self.takes
 
     @property
     def is_vit(self) -> bool:
@@ -42,12 +53,49 @@ _ON_SLICES = {
     "training.schedule": "cosine",
     "training.augment": True,
 }
+# SMMT's Table I, which its baselines share. It has no early stopping.
+_TABLE_I = {
+    "people.visits": "all",
+    "slices.size": 256,
+    "slices.count": 4,
+    "slices.mni_z": (-24, 0),
+    "split.folds": 5,
+    "split.repeats": 5,
+    "training.epochs": 50,
+    "training.patience": 50,
+    "training.batch_size": 8,
+    "training.optimizer": "adam",
+    "training.learning_rate": 1e-3,
+    "training.weight_decay": 0,
+    "training.clip_value": 0,
+}
+_ENCODERS = {"features.apoe": "genotype", "network.width": 512, "network.head_widths": (256,)}
+_CASCADE = _ENCODERS | {"network.depth": 1, "network.heads": 8, "network.mlp_width": 1024}
+_CASCADE_OPTIONS = (*_BLOCKS, "cnn_widths", "head_widths")
+
+
+def _multimodal_2d(title: str, options: tuple[str, ...], recipe: Mapping[str, Any]) -> Kind:
+    return Kind(
+        title,
+        sees_slices=True,
+        options=options,
+        recipe={**_TABLE_I, **recipe},
+        takes=MODALITIES,
+        usually=("mri", "clinical"),
+        clinical=("mmse", "faq", "age", "sex", "apoe"),
+    )
+
 
 NETWORKS = {
     "multi-roi": Kind(
         "Multi-ROI",
         sees_slices=False,
-        options=(*_BLOCKS, "tubelet", "head_widths", "dropout", "pooling_prior", "centre_crops"),
+        options=(
+            *_BLOCKS,
+            *("tubelet", "head_widths", "dropout", "pooling_prior", "centre_crops", "attention"),
+        ),
+        takes=MODALITIES,
+        usually=MODALITIES,
     ),
     "vi-adim": Kind(
         "Vi-ADiM",
@@ -55,6 +103,22 @@ NETWORKS = {
         options=_VIT_OPTIONS,
         recipe=_ON_SLICES | _VIT_BASE | {"network.depth": 6, "first_stage.depth": 11},
         pretrained=IMAGENET_21K,
+    ),
+    "smmt": _multimodal_2d(
+        "SMMT",
+        (*_CASCADE_OPTIONS, "attention", "masking", "mask_ratio"),
+        _CASCADE | {"network.attention": "sparse", "network.mask_ratio": 0.3},
+    ),
+    "3mt": _multimodal_2d("3MT", _CASCADE_OPTIONS, _CASCADE),
+    "fusionnet": _multimodal_2d("FusionNet", ("width", "cnn_widths", "head_widths"), _ENCODERS),
+    "addfformer": Kind(
+        "ADDFformer",
+        sees_slices=True,
+        options=(*_BLOCKS, "filter_width", "filter_blocks", "fusion_blocks"),
+        recipe=_TABLE_I
+        | _VIT_BASE
+        | {"inputs": ("mri",), "slices.size": 224, "network.depth": 12}
+        | {"training.precision": "float32"},
     ),
     **{
         # In bfloat16, TensorFlow loses most of a convolution's bias gradient on a CPU.

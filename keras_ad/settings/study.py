@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from keras_ad.errors import InputError
 from keras_ad.settings.base import Section, in_words
+from keras_ad.settings.energy import Energy
 from keras_ad.settings.networks import NETWORKS, Kind
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
@@ -49,6 +50,7 @@ class Settings(Section):
     training: Training = Training()
     first_stage: FirstStage = FirstStage()
     search: Search = Search()
+    energy: Energy = Energy()
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with changes such as `{"training.epochs": 20}`. A new model brings its recipe."""

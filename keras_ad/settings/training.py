@@ -17,6 +17,8 @@ Recipe = Literal["paper"]
 Modality = Literal["mri", "clinical", "volumes"]
 Precision = Literal["auto", "float32", "bfloat16"]
 PoolingPrior = Literal["modality", "token"]
+Attention = Literal["dense", "sparse"]
+Masking = Literal["dimensions", "modalities"]
 
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 
@@ -39,6 +41,13 @@ class Network(Section):
     """How many of the last blocks are trained; 0 for the whole network."""
     weights: str = Field(default="pretrained", min_length=1)
     """Or "random", a folder, or a model on the Hugging Face hub."""
+    attention: Attention = "dense"
+    cnn_widths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (32, 64, 128, 256)
+    masking: Masking = "dimensions"
+    mask_ratio: float = Field(default=0.0, ge=0, le=1)
+    filter_width: PositiveInt = 512
+    filter_blocks: PositiveInt = 19
+    fusion_blocks: PositiveInt = 2
 
     @property
     def frozen_blocks(self) -> int:
@@ -57,6 +66,7 @@ class Features(Section):
     clinical: tuple[str, ...] | None = None
     volumes: tuple[str, ...] | None = None
     divide_by_icv: bool = False
+    apoe: Literal["e4-count", "genotype"] = "e4-count"
 
 
 class Splitting(Section):
@@ -68,6 +78,8 @@ class Splitting(Section):
     """People on whom the settings were chosen. They train and validate, but are in no test fold."""
     holdout: bool = False
     """One split of 8:1:1, in place of folds."""
+    training_share: float = Field(default=1.0, gt=0, le=1)
+    """Of each fold's training and validation people. A smaller share lies within a larger one."""
 
     @model_validator(mode="after")
     def _holds_out_once(self) -> Self:
