@@ -9,6 +9,7 @@ from keras_ad.layers.patch_tokens import PatchTokens
 from keras_ad.layers.pooling import AttentionPooling
 from keras_ad.layers.scaling import CropCentring, MinMaxScaling
 from keras_ad.layers.self_attention import SelfAttention
+from keras_ad.layers.sparse_attention import SparseAttention
 from keras_ad.layers.token_sequence import TokenSequence
 
 __all__ = [
@@ -23,5 +24,6 @@ __all__ = [
     "MinMaxScaling",
     "PatchTokens",
     "SelfAttention",
+    "SparseAttention",
     "TokenSequence",
 ]

@@ -15,7 +15,7 @@ from keras_ad.layers import (
 )
 from keras_ad.layers.tensors import Tensor
 from keras_ad.layers.transformer import transformer_block
-from keras_ad.settings.training import Network, PoolingPrior
+from keras_ad.settings.training import Attention, Network, PoolingPrior
 
 PAPER = Network()
 
@@ -36,6 +36,7 @@ def MultiROITransformer(
     dropout: float = PAPER.dropout,
     pooling_prior: PoolingPrior = PAPER.pooling_prior,
     centre_crops: bool | None = PAPER.centre_crops,
+    attention: Attention = PAPER.attention,
 ) -> keras.Model:
     """Build the network, by default at the paper's size of 2,320 tokens.
 
@@ -49,6 +50,7 @@ def MultiROITransformer(
     whether each modality or each token starts with an equal share of the attention pooling.
     `centre_crops` adds the layer `mri_scaling`; by default only where MRI is the sole input, since
     beside features it lets the network memorise the scans before it has learned from those.
+    With `attention="sparse"` the blocks use `SparseAttention`.
     """
     inputs, modalities = {}, []
     if regions:
@@ -67,7 +69,12 @@ def MultiROITransformer(
     tokens = TokenSequence(name="sequence")(modalities)
     for block in range(1, depth + 1):
         tokens = transformer_block(
-            tokens, heads=heads, mlp_width=mlp_width, dropout=dropout, name=f"block_{block}"
+            tokens,
+            heads=heads,
+            mlp_width=mlp_width,
+            dropout=dropout,
+            attention=attention,
+            name=f"block_{block}",
         )
     # The head is small, so it keeps full precision whatever the blocks use.
     tokens = LayerNorm(dtype="float32", name="final_norm")(tokens)
