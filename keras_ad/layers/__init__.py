@@ -1,10 +1,14 @@
 """Keras layers, written with `keras.ops`. Importing them registers them for loading."""
 
-from keras_ad.layers.class_attention import ClassAttention
+from keras_ad.layers.category_tokens import CategoryTokens
+from keras_ad.layers.class_attention import ClassAttention, CrossAttention
+from keras_ad.layers.conv_block import ConvBlock
 from keras_ad.layers.feature_tokens import FeatureTokens
 from keras_ad.layers.fused_adamw import FusedAdamW
 from keras_ad.layers.lean import GELU, LayerNorm
+from keras_ad.layers.learned import LearnedQuery, PositionEmbedding
 from keras_ad.layers.linear import Linear
+from keras_ad.layers.masking import ModalityMask
 from keras_ad.layers.patch_tokens import PatchTokens
 from keras_ad.layers.pooling import AttentionPooling
 from keras_ad.layers.scaling import CropCentring, MinMaxScaling
@@ -15,14 +19,20 @@ from keras_ad.layers.token_sequence import TokenSequence
 __all__ = [
     "GELU",
     "AttentionPooling",
+    "CategoryTokens",
     "ClassAttention",
+    "ConvBlock",
     "CropCentring",
+    "CrossAttention",
     "FeatureTokens",
     "FusedAdamW",
     "LayerNorm",
+    "LearnedQuery",
     "Linear",
     "MinMaxScaling",
+    "ModalityMask",
     "PatchTokens",
+    "PositionEmbedding",
     "SelfAttention",
     "SparseAttention",
     "TokenSequence",

@@ -1,4 +1,4 @@
-"""Self-attention where only the CLS token's result is wanted."""
+"""Attention from a single query."""
 
 import keras
 from keras import ops
@@ -18,8 +18,11 @@ class ClassAttention(SelfAttention):
     """
 
     def call(self, tokens: Tensor) -> Tensor:
+        return self._attend(tokens[:, 0], tokens)
+
+    def _attend(self, asking: Tensor, tokens: Tensor) -> Tensor:
         by_head = (self.heads, self.head_size)
-        query = ops.reshape(self._scaled_query(tokens[:, 0]), (-1, *by_head))
+        query = ops.reshape(self._scaled_query(asking), (-1, *by_head))
         key_kernel, value_kernel = (
             ops.reshape(projection.kernel, (-1, *by_head)) for projection in (self.key, self.value)
         )
@@ -33,3 +36,20 @@ class ClassAttention(SelfAttention):
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, _, width = input_shape
         return batch, width
+
+
+@keras.saving.register_keras_serializable("keras_ad")
+class CrossAttention(ClassAttention):
+    """`MultiHeadAttention` from one query to the tokens, in the way of `ClassAttention`.
+
+    Inputs: `[(batch, width), (batch, tokens, width)]`. Output: `(batch, width)`.
+    """
+
+    def build(self, input_shapes: Shape) -> None:
+        super().build(input_shapes[1])
+
+    def call(self, query_and_tokens: list[Tensor]) -> Tensor:
+        return self._attend(*query_and_tokens)
+
+    def compute_output_shape(self, input_shapes: Shape) -> Shape:
+        return input_shapes[0]

@@ -1,6 +1,6 @@
 """Scaling inside the model, so that a saved model takes years, mm3 and plain crops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import keras
@@ -15,11 +15,15 @@ class MinMaxScaling(layers.Layer):
     """Map each feature's range in the adapted data to [0, 1]. NaN stays NaN.
 
     Input and output: `(batch, features)`. Until `adapt` is called it changes nothing.
+
+    Args:
+        unscaled: The columns that hold codes of categories, and keep their values.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, unscaled: Sequence[int] = (), **kwargs: Any) -> None:
         # bfloat16 would keep only the first two digits of a volume.
         super().__init__(**kwargs | {"dtype": "float32"})
+        self.unscaled = list(unscaled)
 
     def build(self, input_shape: Shape) -> None:
         self.minimum = self.add_weight(input_shape[1:], "zeros", trainable=False, name="minimum")
@@ -28,6 +32,9 @@ class MinMaxScaling(layers.Layer):
     def adapt(self, values: np.ndarray) -> None:
         """Take the ranges from training people. A feature that none of them has stays missing."""
         minimum, maximum = np.fmin.reduce(values), np.fmax.reduce(values)
+        for column in self.unscaled:
+            if not np.isnan(minimum[column]):
+                minimum[column], maximum[column] = 0, 1
         self.minimum.assign(minimum)
         self.span.assign(np.where(maximum > minimum, maximum - minimum, np.fmax(abs(minimum), 1)))
 
@@ -36,6 +43,9 @@ class MinMaxScaling(layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "unscaled": list(self.unscaled)}
 
 
 @keras.saving.register_keras_serializable("keras_ad")

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import keras
 
+from keras_ad.models.fusionnet import FusionNet
 from keras_ad.models.multi_roi import MultiROITransformer
 from keras_ad.models.rivals import rival
+from keras_ad.models.smmt import SMMT, ThreeMT
 from keras_ad.models.vi_adim import ViADiM
 from keras_ad.settings.rivals import RIVALS
 
@@ -15,10 +17,13 @@ BY_NAME: dict[str, Callable[..., keras.Model]] = {
     "multi-roi": MultiROITransformer,
     "vi-adim": ViADiM,
     "vit-base": ViADiM,
+    "smmt": SMMT,
+    "3mt": ThreeMT,
+    "fusionnet": FusionNet,
     **{name: partial(rival, name) for name in RIVALS},
 }
 
-__all__ = ["BY_NAME", "MultiROITransformer", "ViADiM", "load", "rival"]
+__all__ = ["BY_NAME", "SMMT", "FusionNet", "MultiROITransformer", "ViADiM", "load", "rival"]
 
 
 def load(path: str | Path) -> keras.Model:
