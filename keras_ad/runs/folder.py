@@ -66,6 +66,10 @@ class FoldFolder:
         return self.path / "first_stage.json"
 
     @property
+    def energy(self) -> Path:
+        return self.path / "energy.json"
+
+    @property
     def validation_probabilities(self) -> Path:
         return self.path / "validation_probabilities.json"
 
@@ -95,7 +99,7 @@ class FoldFolder:
         return kept["val_accuracy"] - 1e-6 * kept["val_loss"] / (1 + kept["val_loss"])
 
     def clear(self) -> None:
-        for path in (self.probabilities, self.model, self.history, self.first_stage):
+        for path in (self.probabilities, self.model, self.history, self.first_stage, self.energy):
             path.unlink(missing_ok=True)
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from keras_ad.errors import InputError
 from keras_ad.files import write_json
 from keras_ad.settings.training import Training
+from keras_ad.training.meter import Spans
 
 LAST_SHARE_OF_RATE = 0.01
 
 
-def callbacks(training: Training, history: Path) -> list[keras.callbacks.Callback]:
-    always = [History(history), EarlyStoppingAfter(training.least_epochs, training.patience)]
+def callbacks(training: Training, history: Path, spans: Spans) -> list[keras.callbacks.Callback]:
+    always = [History(history, spans), EarlyStoppingAfter(training.least_epochs, training.patience)]
     schedule = keras.callbacks.LearningRateScheduler(lambda epoch: cosine_rate(training, epoch))
     return [*always, schedule] if training.schedule == "cosine" else always
 
@@ -29,9 +30,9 @@ def cosine_rate(training: Training, epoch: int) -> float:
 class History(keras.callbacks.Callback):
     """Keeps the learning curves on disk, where the progress bar and the report read them."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, spans: Spans) -> None:
         super().__init__()
-        self.path = path
+        self.path, self.spans = path, spans
         self.epochs: list[dict[str, float]] = []
 
     def on_epoch_begin(self, epoch: int, logs: dict[str, float]) -> None:
@@ -42,7 +43,9 @@ class History(keras.callbacks.Callback):
             raise InputError(
                 f"The loss is not a number after epoch {epoch + 1}. Lower training.learning_rate."
             )
-        self.epochs.append({"epoch": epoch + 1, **logs, "seconds": time.monotonic() - self.began})
+        ended = time.monotonic()
+        self.spans.append((self.began, ended))
+        self.epochs.append({"epoch": epoch + 1, **logs, "seconds": ended - self.began})
         write_json(self.path, self.epochs)
 
 

@@ -18,9 +18,17 @@ from keras_ad.training.callbacks import callbacks
 from keras_ad.training.compiled import Steps, Trainer, copy_state
 from keras_ad.training.frozen import thawed_part, with_frozen_outputs
 from keras_ad.training.job import FoldJob
+from keras_ad.training.meter import Spans, metered
 
 
 def train_fold(job: FoldJob) -> None:
+    with metered(job) as stages:
+        probabilities = _train_and_test(job, stages)
+    if probabilities:
+        write_json(job.folder.probabilities, probabilities)
+
+
+def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]]:
     # A seed of its own makes a fold the same whichever worker takes it, and whenever.
     seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
     policy = keras.config.dtype_policy().name
@@ -28,19 +36,19 @@ def train_fold(job: FoldJob) -> None:
     if first_stage := job.settings.of_first_stage():
         first = replace(job, settings=first_stage)
         earlier = _new_model(first, seed, earlier=None)
-        _fit(earlier, first, seed, policy, job.folder.first_stage)
+        _fit(earlier, first, seed, policy, job.folder.first_stage, stages)
     model = _new_model(job, seed, earlier)
     del earlier
-    trained, job = _fit(model, job, seed, policy, job.folder.history)
+    trained, job = _fit(model, job, seed, policy, job.folder.history, stages)
     if not len(job.test):
-        return
+        return []
 
     with atomic(job.folder.model) as draft:
         model.save(draft)
     size = job.settings.training.examples_at_once
     if job.settings.split.holdout:
         write_json(job.folder.validation_probabilities, _predict(trained, job.validation, size))
-    write_json(job.folder.probabilities, _predict(trained, job.test, size))
+    return _predict(trained, job.test, size)
 
 
 def _new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Model:
@@ -60,7 +68,12 @@ def _new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Mo
 
 
 def _fit(
-    model: keras.Model, job: FoldJob, seed: int, policy: str, history: Path
+    model: keras.Model,
+    job: FoldJob,
+    seed: int,
+    policy: str,
+    history: Path,
+    stages: dict[Path, Spans],
 ) -> tuple[keras.Model, FoldJob]:
     """Returns the part of the model that was trained, and the job with that part's examples."""
     training, blueprint = job.settings.training, Blueprint.of(job.settings, job.train.shapes())
@@ -77,7 +90,7 @@ def _fit(
         ),
         validation_data=batches(job.validation, steps.size, weights),
         epochs=training.epochs,
-        callbacks=callbacks(training, history),
+        callbacks=callbacks(training, history, stages[history]),
         shuffle=False,
         verbose=0,
     )
