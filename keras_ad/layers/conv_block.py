@@ -6,15 +6,18 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from keras_ad.layers.group_norm import group_norm_relu
 from keras_ad.layers.tensors import Shape, Tensor
 
 MOST_GROUPS = 8
-EPSILON = 1e-5
 
 
 @keras.saving.register_keras_serializable("keras_ad")
 class ConvBlock(layers.Layer):
     """A 3x3 convolution, 2x2 max pooling, group normalization and ReLU.
+
+    Unlike batch normalization, it treats each sample alone, and alike in training and prediction.
+    Pooling comes first, which leaves a quarter of the values to normalize.
 
     Input: `(batch, rows, columns, channels)`. Output: `(batch, rows / 2, columns / 2, width)`.
     """
@@ -31,13 +34,11 @@ class ConvBlock(layers.Layer):
         self.beta = self.add_weight((self.width,), "zeros", name="beta", autocast=False)
 
     def call(self, images: Tensor) -> Tensor:
-        x = ops.cast(ops.max_pool(ops.conv(images, self.kernel, padding="same"), 2, 2), "float32")
-        groups = math.gcd(MOST_GROUPS, self.width)
-        g = ops.reshape(x, (-1, x.shape[1] * x.shape[2], groups, self.width // groups))
-        g = g - ops.mean(g, (1, 3), keepdims=True)
-        g = g * ops.rsqrt(ops.mean(g * g, (1, 3), keepdims=True) + EPSILON)
-        x = ops.reshape(g, (-1, *x.shape[1:]))
-        return ops.cast(ops.relu(x * self.gamma + self.beta), self.compute_dtype)
+        pooled = ops.max_pool(ops.conv(images, self.kernel, padding="same"), 2, 2)
+        _, rows, columns, _ = pooled.shape
+        cells = ops.reshape(pooled, (-1, rows * columns, self.width))
+        cells = group_norm_relu(cells, self.gamma, self.beta, math.gcd(MOST_GROUPS, self.width))
+        return ops.reshape(cells, (-1, rows, columns, self.width))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, rows, columns, _ = input_shape

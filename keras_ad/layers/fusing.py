@@ -29,5 +29,8 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def worth_fusing(tokens: Tensor) -> bool:
     """Only wide bfloat16 tokens repay the compiling. So a saved model, in float32, needs no XLA."""
-    in_bfloat16 = keras.backend.standardize_dtype(tokens.dtype) == "bfloat16"
-    return in_bfloat16 and tokens.shape[-1] >= LEAST_WIDTH
+    return is_bfloat16(tokens) and tokens.shape[-1] >= LEAST_WIDTH
+
+
+def is_bfloat16(tensor: Tensor) -> bool:
+    return bool(keras.backend.standardize_dtype(tensor.dtype) == "bfloat16")
