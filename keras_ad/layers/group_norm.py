@@ -42,11 +42,12 @@ def group_norm_relu(cells: Tensor, gamma: Tensor, beta: Tensor, groups: int) -> 
             slope = -ops.square(scale) * group_mean(d_gamma * gamma)
             offset = -scale * group_mean(d_beta * gamma) - slope * mean
             d_x = run(_input_gradient, x, passed, factor, slope, offset)
-            return d_x, ops.sum(d_gamma, (0, 1)), ops.sum(d_beta, (0, 1))
+            return d_x, ops.sum(d_gamma, 0), ops.sum(d_beta, 0)
 
         return run(_output, x, factor, shift), gradients
 
-    return forward(cells, *map(ops.convert_to_tensor, (gamma, beta)))
+    # Indexing also turns the weights into tensors, which a custom gradient needs.
+    return forward(cells, gamma[None], beta[None])
 
 
 def _moments(x: Tensor) -> tuple[Tensor, Tensor]:
