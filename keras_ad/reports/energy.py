@@ -44,6 +44,8 @@ def energy_table(runs: Runs, carbon_intensity: float) -> ResultTable:
     )
     extents = " ".join(f"{name}: {extent(each)}." for name, each in sums.items())
     note = f"{extents} CO2 at {carbon_intensity:g} kg/kWh. {SHARED}"
+    if all(each["sources"]["total"] == "estimated" for each in sums.values()):
+        note += " No sensor was read: these estimates are proportional to CPU time."
     if first["methods"] != last["methods"]:
         note += " The runs were metered on different hardware, which affects the reduction."
     return ResultTable("energy", "Energy by component", rows, note)
@@ -109,7 +111,7 @@ def _whole(name: str, run: FinishedRun, carbon_intensity: float) -> dict[str, An
 def _kwh_by_epoch(run: FinishedRun) -> pd.DataFrame:
     """A row for each fold."""
     folds = [each for each in map(read_energy, run.folds.values()) if isinstance(each, FoldEnergy)]
-    return pd.DataFrame([sum(epoch.values()) for epoch in fold.epochs] for fold in folds)
+    return pd.DataFrame([pd.DataFrame(fold.epochs).sum(axis=1) for fold in folds])
 
 
 def _amount(value: float, unit: str, sums: dict[str, Any], part: str) -> str:

@@ -47,8 +47,8 @@ def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]
         model.save(draft)
     size = job.settings.training.examples_at_once
     if job.settings.split.holdout:
-        write_json(job.folder.validation_probabilities, _predict(trained, job.validation, size))
-    return _predict(trained, job.test, size)
+        write_json(job.folder.validation_probabilities, predict(trained, job.validation, size))
+    return predict(trained, job.test, size)
 
 
 def _new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Model:
@@ -103,6 +103,6 @@ def _class_weights(labels: np.ndarray, training: Training) -> np.ndarray:
     return counts.mean() / counts if training.class_weights else np.ones(len(counts))
 
 
-def _predict(model: keras.Model, examples: Examples, size: int) -> list[list[float]]:
+def predict(model: keras.Model, examples: Examples, size: int) -> list[list[float]]:
     parts = [keras.ops.convert_to_numpy(model(part)) for part in examples.in_parts(size)]
     return np.concatenate(parts).tolist()

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -18,7 +19,6 @@ import psutil
 logging.getLogger("codecarbon").disabled = True
 
 from codecarbon.core import cpu, util  # noqa: E402
-from codecarbon.core.gpu_device import GPUDevice  # noqa: E402
 from codecarbon.core.units import Time  # noqa: E402
 from codecarbon.external.hardware import CPU, GPU  # noqa: E402
 from codecarbon.external.ram import RAM  # noqa: E402
@@ -36,17 +36,18 @@ class Sensors:
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {"cpu": "measured", "gpu": "measured", "ram": "estimated"}
         self._rapl, self._gpus, self._ram_watts = _rapl(), _gpus(), RAM().total_power().W
+        self._threads = psutil.cpu_count()
         self.methods = {
             "cpu": "the processor's RAPL counters",
             "gpu": ", ".join(f"sensor of {gpu.get_static_details()['name']}" for gpu in self._gpus),
-            "ram": f"{self._ram_watts:g} W for the machine's memory",
+            "ram": f"{self._ram_watts:g} W for all memory, shared by {self._threads} threads",
         }
         if not self._rapl:
             self._thread_watts, name = _watts_per_thread()
             self.sources["cpu"] = "estimated"
             self.methods["cpu"] = f"{self._thread_watts:.3g} W for each busy thread of {name}"
         if not self._gpus:
-            self.sources["gpu"], self.methods["gpu"] = "no GPU", "none is visible"
+            self.sources["gpu"], self.methods["gpu"] = "no GPU", "nothing to meter"
         self._clocks = _clocks()
         self._gpu_users: list[dict[int, float]] = [{} for _ in self._gpus]
 
@@ -63,7 +64,8 @@ class Sensors:
             gpu.delta(Time(seconds))["delta_energy_consumption"].kWh * self._share_of(number, share)
             for number, gpu in enumerate(self._gpus)
         )
-        memory = share * self._ram_watts * seconds / JOULES_PER_KWH
+        # Not by `share`: an estimate would then depend on what else the machine was doing.
+        memory = own / self._threads * self._ram_watts / JOULES_PER_KWH
         return {"cpu": processor, "gpu": graphics, "ram": memory}
 
     def _share_of(self, gpu: int, share_of_machine: float) -> float:
@@ -108,10 +110,10 @@ def _rapl() -> CPU | None:
     return counters if energy.kWh else None
 
 
-def _gpus() -> list[GPUDevice]:
+def _gpus() -> list[Any]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", os.environ.get("ROCR_VISIBLE_DEVICES"))
     found = GPU.from_utils(None if visible is None else visible.replace(",", " ").split())
-    gpus = [gpu for gpu in found.devices.devices if gpu.gpu_index in found.gpu_ids]
+    gpus = [gpu for gpu in found.devices.devices if gpu.gpu_index in (found.gpu_ids or ())]
     if any(gpu.last_energy is None and gpu._read_power_watts() is None for gpu in gpus):
         raise OSError("a GPU reports neither its energy nor its power")
     return gpus
@@ -126,9 +128,9 @@ def _watts_per_thread() -> tuple[float, str]:
 
 
 class _RatedPower(cpu.TDP):
-    def _main(self) -> tuple[str, int | None]:
+    def _main(self) -> tuple[str, int]:
         # CodeCarbon's own way to the name keeps a core busy for over a second.
         info = Path("/proc/cpuinfo")
         line = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
         name = line[1] if line else util.detect_cpu_model() or "an unnamed processor"
-        return name, self._get_cpu_power_from_registry(name)
+        return name, self._get_cpu_power_from_registry(name) or 0
