@@ -41,18 +41,25 @@ class SelfAttention(layers.Layer):
         self.merge = projection("merge")
 
     def call(self, tokens: Tensor) -> Tensor:
-        count = tokens.shape[1]
-        query, key, value = (
-            ops.reshape(self._split_heads(projected), (-1, count, self.head_size))
-            for projected in (self._scaled_query(tokens), self.key(tokens), self.value(tokens))
-        )
-        heads = ops.reshape(attention(query, key, value), (-1, self.heads, count, self.head_size))
-        return self.merge(ops.reshape(ops.swapaxes(heads, 1, 2), (-1, *tokens.shape[1:])))
+        return self.merge(self.attend(*self._projected(tokens)))
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """The work between the projections. All are `(batch, tokens, width)`, the query scaled."""
+        return self._attend_by_head(*map(self._split_heads, (query, key, value)))
 
     def attention_weights(self, tokens: Tensor, queries: slice = slice(None)) -> Tensor:
         """How the tokens in `queries` attend to all tokens: `(batch, heads, queries, tokens)`."""
         query, key = self._scaled_query(tokens[:, queries]), self.key(tokens)
         return attention_weights(self._split_heads(query), self._split_heads(key))
+
+    def _attend_by_head(self, *query_key_value: Tensor) -> Tensor:
+        count = query_key_value[0].shape[2]
+        heads = attention(*(ops.reshape(part, (-1, *part.shape[2:])) for part in query_key_value))
+        heads = ops.reshape(heads, (-1, self.heads, count, self.head_size))
+        return ops.reshape(ops.swapaxes(heads, 1, 2), (-1, count, self.heads * self.head_size))
+
+    def _projected(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self._scaled_query(tokens), self.key(tokens), self.value(tokens)
 
     def _scaled_query(self, tokens: Tensor) -> Tensor:
         return self.query(tokens) * self.head_size**-0.5

@@ -5,8 +5,10 @@ kept: the gradient computes them again.
 """
 
 import math
+from collections.abc import Callable
 
 from keras import ops
+from keras.backend import standardize_dtype
 
 from keras_ad.layers.scheduling import after, side_by_side
 from keras_ad.layers.tensors import Tensor, WithGradient
@@ -22,52 +24,77 @@ def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 
 
 def attention_weights(query: Tensor, key: Tensor) -> Tensor:
-    return ops.softmax(ops.matmul(query, ops.swapaxes(key, -1, -2)))
+    return ops.softmax(ops.matmul(query, _transposed(key)))
+
+
+def excluding(allowed: Tensor) -> Tensor:
+    """A term for the scores: 0 where `allowed` is 1, and too low for any weight where it is 0."""
+    # Not infinity, because it is multiplied by zero.
+    return (1 - allowed) * (-3e4 if standardize_dtype(allowed.dtype) == "float16" else -1e30)
+
+
+def tile_gradients(
+    query: Tensor, key: Tensor, value: Tensor, output: Tensor, upstream: Tensor
+) -> Callable[[slice, Tensor], tuple[Tensor, Tensor, Tensor]]:
+    """A function of a tile's rows and weights, for tensors of shape `(..., tokens, size)`.
+
+    It returns those rows of the query's gradient, and the tile's terms of the key's and value's.
+    """
+    # The scores' gradient is weights * (upstream value^T - row_sum). One more column on each
+    # factor lets the matrix product do the subtraction, which saves a pass over every tile.
+    row_sum = ops.sum(output * upstream, -1, keepdims=True)
+    upstream_and_sum = ops.concatenate([upstream, -row_sum], -1)
+    value_and_ones = ops.concatenate([value, ops.ones_like(row_sum)], -1)
+
+    def gradients(rows: slice, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        d_scores = (upstream_and_sum[..., rows, :] @ _transposed(value_and_ones)) * weights
+        with after(d_scores):
+            d_value = _transposed(weights) @ upstream[..., rows, :]
+        with after(d_value):
+            d_query = d_scores @ key
+        with after(d_query):
+            return d_query, _transposed(d_scores) @ query[..., rows, :], d_value
+
+    return gradients
 
 
 @ops.custom_gradient
 def _tiled_attention(query: Tensor, key: Tensor, value: Tensor) -> WithGradient:
-    (output,) = side_by_side(_head_output, (query, key, value), outputs=1)
+    (output,) = side_by_side(_head_output, (query, key, value), (query.dtype,))
 
     def gradients(upstream: Tensor) -> tuple[Tensor, ...]:
-        return side_by_side(_head_gradients, (query, key, value, output, upstream), outputs=3)
+        tensors = (query, key, value, output, upstream)
+        return side_by_side(_head_gradients, tensors, (query.dtype,) * 3)
 
     return output, gradients
 
 
 def _head_output(head: tuple[Tensor, ...]) -> tuple[Tensor]:
     query, key, value = head
-    key_t = ops.transpose(key)
     outputs: list[Tensor] = []
     for rows in _tiles(query.shape[0]):
         with after(*outputs[-1:]):
-            outputs.append(ops.softmax(query[rows] @ key_t) @ value)
+            outputs.append(attention_weights(query[rows], key) @ value)
     return (ops.concatenate(outputs),)
 
 
 def _head_gradients(head: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor]:
-    query, key, value, output, upstream = head
-    # The scores' gradient is weights * (upstream value^T - row_sum). One more column on each
-    # factor lets the matrix product do the subtraction, which saves a pass over every tile.
-    row_sum = ops.einsum("ts,ts->t", ops.cast(output, "float32"), ops.cast(upstream, "float32"))
-    upstream_and_sum = ops.concatenate([upstream, ops.cast(-row_sum[:, None], query.dtype)], 1)
-    value_t_and_ones = ops.pad(ops.transpose(value), [[0, 1], [0, 0]], constant_values=1)
-    query_t, key_t, upstream_t = map(ops.transpose, (query, key, upstream))
-
+    query, key, value, *_ = head
+    gradients = tile_gradients(*head)
     d_query: list[Tensor] = []
-    d_key_t = d_value_t = ops.zeros_like(key_t)
+    d_key, d_value = ops.zeros_like(key), ops.zeros_like(value)
     for rows in _tiles(query.shape[0]):
-        with after(d_key_t):
-            weights = ops.softmax(query[rows] @ key_t)
-            d_value_t = d_value_t + upstream_t[:, rows] @ weights
-        with after(d_value_t):
-            d_scores = (upstream_and_sum[rows] @ value_t_and_ones) * weights
-            d_query.append(d_scores @ key)
-        with after(d_query[-1]):
-            d_key_t = d_key_t + query_t[:, rows] @ d_scores
-    return ops.concatenate(d_query), ops.transpose(d_key_t), ops.transpose(d_value_t)
+        with after(d_key):
+            d_rows, key_term, value_term = gradients(rows, attention_weights(query[rows], key))
+        d_query.append(d_rows)
+        d_key, d_value = d_key + key_term, d_value + value_term
+    return ops.concatenate(d_query), d_key, d_value
 
 
 def _tiles(tokens: int) -> list[slice]:
     rows = math.ceil(tokens / math.ceil(tokens / TILE_ROWS))
     return [slice(start, start + rows) for start in range(0, tokens, rows)]
+
+
+def _transposed(matrices: Tensor) -> Tensor:
+    return ops.swapaxes(matrices, -1, -2)

@@ -8,6 +8,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_ad.layers.cluster_attention import within_clusters
+from keras_ad.layers.kmeans import cluster_count
+
 _CONVOLUTIONS = {"Conv", "Conv2D", "Conv3D"}
 _TRANSPOSED_CONVOLUTIONS = {"Conv2DBackpropInput", "Conv3DBackpropInputV2"}
 _BATCH_PRODUCTS = {"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}
@@ -33,7 +36,11 @@ class Size:
 
 
 def measure_size(model: keras.Model) -> Size:
-    """Count what a functional model's graph computes in a prediction, without running it."""
+    """Count what a functional model's graph computes in a prediction, without running it.
+
+    The work of `SparseAttention` depends on the example. It is counted for clusters of equal size,
+    which is the least, with its K-means and without its padding.
+    """
     one_example = keras.tree.map_structure(
         lambda symbol: tf.TensorSpec((1, *symbol.shape[1:]), symbol.dtype), model.input
     )
@@ -81,6 +88,9 @@ def _operation_work(operation: tf.Operation, varies: list[bool]) -> Counter[str]
         return _graph_work(function.graph, input_varies)
 
     if operation.type in _CALLS:
+        if within_clusters.__name__ in operation.get_attr("f").name:
+            samples, tokens, width = operation.inputs[0].shape
+            return Counter(attention=2 * samples * tokens**2 * width // cluster_count(tokens))
         return inside("f", varies)
     if operation.type in _CHOICES:
         branches = (inside(branch, varies[1:]) for branch in ("then_branch", "else_branch"))
