@@ -1,7 +1,5 @@
 """Learned values that are the same for every sample."""
 
-from typing import Any
-
 import keras
 from keras import initializers, layers, ops
 
@@ -32,13 +30,9 @@ class LearnedQuery(layers.Layer):
 class PositionEmbedding(layers.Layer):
     """Add a learned vector to each token. Input and output: `(batch, tokens, width)`."""
 
-    def __init__(self, spread: float = 0.02, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.spread = spread
-
     def build(self, input_shape: Shape) -> None:
         self.position = self.add_weight(
-            input_shape[1:], initializers.RandomNormal(stddev=self.spread), name="position"
+            input_shape[1:], initializers.RandomNormal(stddev=0.02), name="position"
         )
 
     def call(self, tokens: Tensor) -> Tensor:
@@ -46,6 +40,3 @@ class PositionEmbedding(layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "spread": self.spread}

@@ -1,5 +1,6 @@
 """SMMT, the sparse multi-modal transformer with masking, and the 3MT that it extends."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,6 +13,9 @@ from keras_ad.layers.tensors import Tensor
 from keras_ad.layers.transformer import transformer_block
 from keras_ad.models.encoders import classify, encode
 from keras_ad.settings.training import Attention, Masking
+
+# A modality may be one token, such as sex alone. Keras takes attention over it for a mistake.
+warnings.filterwarnings("ignore", r"You are using a softmax over axis -1 .* shape \(\w+, \d+, 1")
 
 
 def SMMT(

@@ -8,6 +8,7 @@ import keras
 from keras import ops
 
 from keras_ad.layers import FusedAdamW
+from keras_ad.layers.fusing import LEAST_WIDTH
 from keras_ad.settings.networks import NETWORKS
 from keras_ad.settings.training import Training
 from keras_ad.training.blueprint import Blueprint
@@ -93,8 +94,8 @@ def _compiled(trainer: Trainer) -> keras.Model:
 
 def _optimizer(trainer: Trainer) -> keras.Optimizer:
     training, kind = trainer.training, OPTIMIZERS[trainer.training.optimizer]
-    is_vit = NETWORKS[trainer.blueprint.model].is_vit
-    if kind is keras.optimizers.AdamW and is_vit and not trainer.steps.eager:
+    # Keras's Adam decays weights as its AdamW does, so one class stands in for both.
+    if issubclass(kind, keras.optimizers.Adam) and _is_wide(trainer) and not trainer.steps.eager:
         kind = FusedAdamW
     return kind(
         training.learning_rate,
@@ -103,3 +104,9 @@ def _optimizer(trainer: Trainer) -> keras.Optimizer:
         gradient_accumulation_steps=trainer.steps.parts if trainer.steps.parts > 1 else None,
         **({"momentum": training.momentum} if training.optimizer == "sgd" else {}),
     )
+
+
+def _is_wide(trainer: Trainer) -> bool:
+    """Whether there are enough weights to repay compiling their update."""
+    has_width = "width" in NETWORKS[trainer.blueprint.model].options
+    return has_width and trainer.blueprint.network.width >= LEAST_WIDTH
