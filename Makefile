@@ -31,8 +31,11 @@ bench: install
 	$(BIN)/python benchmarks/training_step.py
 	$(BIN)/python benchmarks/vit_step.py
 	$(BIN)/python benchmarks/vit_fold.py
+	$(BIN)/python benchmarks/smmt_step.py
+	$(BIN)/python benchmarks/sparse_attention.py
 	$(BIN)/python benchmarks/explaining.py
 	$(BIN)/python benchmarks/search_memory.py
+	$(BIN)/python benchmarks/energy_overhead.py
 	$(BIN)/python benchmarks/heads.py
 	$(BIN)/python benchmarks/indexing.py
 	$(BIN)/python benchmarks/planted_atrophy.py --out out/planted-atrophy

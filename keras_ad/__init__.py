@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from keras_ad import models as models
     from keras_ad.backend import configure as configure
     from keras_ad.errors import InputError as InputError
+    from keras_ad.serving.predict import predict as predict
     from keras_ad.settings.study import Settings as Settings
     from keras_ad.settings.study import load_settings as load_settings
     from keras_ad.studies.compare import report as report
@@ -25,6 +26,7 @@ _HOMES = {
     "InputError": "errors",
     "Settings": "settings.study",
     "load_settings": "settings.study",
+    "predict": "serving.predict",
     "report": "studies.compare",
     "tune": "studies.search",
     "dashboard": "studies.dashboard",

@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -98,6 +98,22 @@ class Workers:
         finally:
             for _, worker in running.values():
                 worker.shutdown(kill_workers=True)
+
+    def finish(
+        self,
+        function: Callable[[Item], object],
+        items: Mapping[str, Item],
+        tick: Callable[[], None] = lambda: None,
+        ended: Callable[[Item], None] = lambda _: None,
+    ) -> None:
+        """Run every item, and only then raise an `InputError` with the name of each that failed."""
+        names, failures = {id(item): name for name, item in items.items()}, []
+        for item, outcome in self.run(function, list(items.values()), tick):
+            if isinstance(outcome, Failure):
+                failures.append(f"{names[id(item)]} failed. {outcome.reason}")
+            ended(item)
+        if failures:
+            raise InputError(*failures, advice="Finished work is kept for the next try.")
 
     def _hire(self) -> loky.ProcessPoolExecutor:
         threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, cores() // self.count)))

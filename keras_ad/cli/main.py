@@ -193,6 +193,28 @@ def dashboard(folder: o.SearchFolder, port: o.Port = None) -> None:
         threading.Event().wait()
 
 
+@app.command()
+def predict(
+    model: o.StoredModel,
+    source: o.ScanOrManifest,
+    out: o.Predictions,
+    age: o.Clinical = None,
+    sex: o.Clinical = None,
+    mmse: o.Clinical = None,
+    faq: o.Clinical = None,
+    apoe: o.Clinical = None,
+    values: o.Values = None,
+    fold: o.Fold = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Give probabilities for a raw scan or a manifest; with labels, validate the model."""
+    named = {"age": age, "sex": sex, "mmse": mmse, "faq": faq, "apoe": apoe}
+    given = o.values_from(values or ()) | {name: v for name, v in named.items() if v is not None}
+    predicted = keras_ad.predict(model, source, out, values=given, fold=fold, jobs=jobs)
+    typer.echo(predicted.as_text())
+    end(predicted.failures)
+
+
 def main() -> None:
     run_app(app)
 

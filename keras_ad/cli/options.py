@@ -1,9 +1,12 @@
 """The options that commands share, and the settings that they stand for."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from keras_ad.errors import InputError
 
 if TYPE_CHECKING:
     from keras_ad.settings.study import Settings
@@ -25,6 +28,19 @@ OutFile = Annotated[Path, Option("--out", metavar="M.csv", help="The manifest to
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Each is compared with the first.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="The --out of `train` or `run`.")]
+StoredModel = Annotated[
+    Path, Argument(metavar="MODEL", help="The --out of `export`, or of `train` or `run`.")
+]
+ScanOrManifest = Annotated[
+    Path, Argument(metavar="SCAN_OR_M.csv", help="NIfTI, MGZ, Analyze or DICOM; or a manifest.")
+]
+Predictions = Annotated[Path, Option("--out", metavar="P.csv", help="The table to write.")]
+Fold = Annotated[int | None, Option(metavar="K", help="One fold, in place of the mean of all.")]
+Clinical = Annotated[str | None, _option("Values for one scan", "VALUE", "As in a manifest.")]
+Values = Annotated[
+    list[str] | None,
+    _option("Values for one scan", "COLUMN=VALUE", "Any other, such as subject=S01.", "--value"),
+]
 SearchFolder = Annotated[Path, Argument(metavar="DIR", help="The --out of `tune`, or of a study.")]
 Port = Annotated[
     int | None, Option(min=0, max=65535, metavar="N", help="By default the first free from 6006.")
@@ -35,7 +51,7 @@ MovedManifest = Annotated[
 Shuffles = Annotated[
     int | None, _option("Multi-ROI", "N", "Of each input, for its importance; by default 3.")
 ]
-ON_SLICES = "Vi-ADiM and its rivals"
+ON_SLICES = "2D networks"
 Subjects = Annotated[
     list[str] | None,
     _option(ON_SLICES, "ID", "Explain this person, in place of a draw. Repeatable.", "--subject"),
@@ -74,7 +90,9 @@ Task = Annotated[
 Label = Annotated[
     str | None, _option("People", "COLUMN", "cdr, diagnosis, or any column of classes.", "--label")
 ]
-Visits = Annotated[str | None, _option("People", "WHICH", "latest (default), first or all.")]
+Visits = Annotated[
+    str | None, _option("People", "WHICH", "latest, first or all; by default as in the paper.")
+]
 Where = Annotated[
     list[str] | None, _option("People", "CONDITION", "Such as 'age >= 65'. May be repeated.")
 ]
@@ -87,11 +105,12 @@ Match = Annotated[
 
 Model = Annotated[
     str | None,
-    _option("Training", "NAME", "multi-roi (default), vi-adim, or a rival such as resnet50."),
+    _option("Training", "NAME", "multi-roi (default), vi-adim, smmt, or a rival such as 3mt."),
 ]
 Recipe = Annotated[str | None, _option("Training", "NAME", "How to train it: paper.")]
 Inputs = Annotated[
-    str | None, _option("Training", "LIST", "Any of mri,clinical,volumes. By default all.")
+    str | None,
+    _option("Training", "LIST", "Any of mri,clinical,volumes; by default as in the paper."),
 ]
 Split = Annotated[
     str | None,
@@ -140,3 +159,10 @@ def settings_from(options: dict[str, Any]) -> "Settings":
         if options.get(option) not in (None, (), [])
     }
     return load_settings(options["config"], parse_assignments(options["assignments"] or ()) | named)
+
+
+def values_from(assignments: Iterable[str]) -> dict[str, str]:
+    parts = [assignment.partition("=") for assignment in assignments]
+    if bad := [name for name, equals, _ in parts if not equals]:
+        raise InputError(*(f"--value {name}: write COLUMN=VALUE, such as age=74." for name in bad))
+    return {name: value for name, _, value in parts}

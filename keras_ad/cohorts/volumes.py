@@ -7,6 +7,8 @@ from keras_ad.cohorts.columns import PAPER_VOLUMES, VOLUMES
 MEASUREMENTS = [*VOLUMES, "volumes_source"]
 # `preprocess` moves a manifest's own volumes to these columns when it fills in ours.
 GIVEN = "given_"
+# It puts ours in these when the manifest keeps its own.
+MEASURED = "measured_"
 
 
 def methods(rows: pd.DataFrame) -> pd.Series:

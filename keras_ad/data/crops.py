@@ -24,6 +24,7 @@ from keras_ad.settings.regions import REGION_PAIRS, Regions
 from keras_ad.settings.slices import Slices
 
 Result = TypeVar("Result")
+Cut = Regions | Slices | Layout
 
 # Raise this when the same images and settings would give other crops.
 CACHE_VERSION = 1
@@ -64,9 +65,7 @@ class CropStore:
         return self._known[key]
 
 
-def cut_crops(
-    rows: pd.DataFrame, settings: Regions | Slices, cache: Path, jobs: int | None = None
-) -> Crops:
+def cut_crops(rows: pd.DataFrame, settings: Cut, cache: Path, jobs: int | None = None) -> Crops:
     """Cut the regions of each row's image, unless the folder `cache` already has them."""
     space, images = common_space(rows), _images(rows)
     jobs = jobs or default_jobs(GIB_PER_JOB)
@@ -98,7 +97,9 @@ def cut_scan(scan: nib.Nifti1Image, layout: Layout) -> np.ndarray:
     return np.nan_to_num(crops)[:, :, rows].clip(0, 1).astype(np.float16)
 
 
-def _layout(images: Sequence[Path], space: str, settings: Regions | Slices) -> Layout:
+def _layout(images: Sequence[Path], space: str, settings: Cut) -> Layout:
+    if isinstance(settings, Layout):
+        return settings
     if isinstance(settings, Regions):
         if space == "mni":
             return atlas_layout(settings)
@@ -140,7 +141,7 @@ def _images(rows: pd.DataFrame) -> list[Path]:
     return [Path(image) for image in rows["image"]]
 
 
-def _cache_key(images: Sequence[Path], space: str, settings: Regions | Slices, jobs: int) -> str:
+def _cache_key(images: Sequence[Path], space: str, settings: Cut, jobs: int) -> str:
     contents = list(_each(scan_hash, images, jobs))
     label_image = settings.label_image if isinstance(settings, Regions) else None
     labels = scan_hash(label_image) if label_image else None

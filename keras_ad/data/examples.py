@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+NO_CROPS = -1
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -17,11 +19,13 @@ class Examples:
     """`clinical` and `volumes`, where they are inputs: `(scans, features)`, NaN for missing."""
     crops_file: Path | None
     crop_rows: np.ndarray
-    """Where in `crops_file` each scan's crops are."""
+    """Where in `crops_file` each scan's crops are. A slice that is `NO_CROPS` reads as NaN."""
     crop_regions: list[int] | None = None
     """Which of the file's regions to take, if not all."""
     slice_shape: tuple[int, ...] | None = None
     """If the file holds slices, each an example of this shape. `crop_rows` then counts slices."""
+    categories: tuple[int, ...] = ()
+    """For each clinical feature, how many codes it has; 0 for a number."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -38,12 +42,27 @@ class Examples:
         """The arrays themselves. Only now are these scans' crops read from disk."""
         arrays = dict(self.features)
         if self.slice_shape:
-            arrays["mri"] = self._crops()[self.crop_rows]
+            arrays["mri"] = np.full((len(self), *self.slice_shape), np.nan, np.float32)
+            if (has_one := self.crop_rows != NO_CROPS).any():
+                arrays["mri"][has_one] = self._crops()[self.crop_rows[has_one]]
         elif self.crops_file:
             crops = self._crops()
             regions = np.array(self.crop_regions or range(crops.shape[1]))
             arrays["mri"] = crops[np.ix_(self.crop_rows, regions)]
-        return {name: array.astype(np.float32) for name, array in arrays.items()}
+        return {name: array.astype(np.float32, copy=False) for name, array in arrays.items()}
+
+    def without_each_modality(self) -> dict[str, Self]:
+        """These examples with each of SMMT's modalities that they have missing in turn."""
+        is_category = {"clinical": np.array(self.categories, bool)}
+        without = {}
+        for modality, drops in (("categorical", True), ("numerical", False)):
+            gone = {name: is_category.get(name, np.False_) == drops for name in self.features}
+            if any(map(np.any, gone.values())):
+                left = {name: np.where(gone[name], np.nan, self.features[name]) for name in gone}
+                without[modality] = replace(self, features=left)
+        if self.crops_file:
+            without["image"] = replace(self, crop_rows=np.full(len(self), NO_CROPS))
+        return without
 
     def all_in_file(self) -> Self:
         """Without labels."""

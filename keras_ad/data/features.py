@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from keras_ad.cohorts.columns import CLINICAL, PAPER_VOLUMES
@@ -13,6 +14,12 @@ from keras_ad.errors import InputError
 from keras_ad.settings.training import Features
 
 SEX_CODES = {"F": 0.0, "M": 1.0}
+# By rising risk, so that the baselines can take the code as a number.
+GENOTYPES = ("2/2", "2/3", "3/3", "2/4", "3/4", "4/4")
+APOE_CODES = {
+    "e4-count": {genotype: genotype.count("4") for genotype in GENOTYPES},
+    "genotype": {genotype: code for code, genotype in enumerate(GENOTYPES)},
+}
 MOST_CATEGORIES = 12
 MISSING = "Missing for everyone"
 PARTIAL = "Missing for a whole cohort, which they would give away"
@@ -25,14 +32,20 @@ RATING = re.compile(r"cdr|cdglobal|sumbox|diagnos|dementia|^dx|^group$", re.IGNO
 
 
 def feature_tables(
-    rows: pd.DataFrame, settings: Features, inputs: Sequence[str] = (), labels: Sequence[str] = ()
+    rows: pd.DataFrame,
+    settings: Features,
+    inputs: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    usual: Sequence[str] = CLINICAL,
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The usable `clinical` and `volumes` columns, and notes on those that `inputs` loses.
 
-    The columns in `labels` are features only if the settings name them.
+    The columns in `labels` are features only if the settings name them. If those name no clinical
+    columns, it is the `usual` ones.
     """
     rows = with_preferred_volumes(rows)
-    clinical = _numbers(rows, settings.clinical, _without(CLINICAL, labels), "features.clinical")
+    rows = _with_apoe_coded(rows, settings)
+    clinical = _numbers(rows, settings.clinical, _without(usual, labels), "features.clinical")
     volumes = _numbers(rows, settings.volumes, _without(PAPER_VOLUMES, labels), "features.volumes")
     if settings.divide_by_icv:
         volumes = volumes.div(_numbers(rows, ["icv"], (), "features.divide_by_icv")["icv"], axis=0)
@@ -63,11 +76,44 @@ def feature_tables(
     return usable, notes
 
 
+def features_named(rows: pd.DataFrame, names: Sequence[str], settings: Features) -> pd.DataFrame:
+    """New rows, coded as a run's clinical features `names` were. What they lack is missing."""
+    rows, table = _with_apoe_coded(rows, settings), pd.DataFrame(index=rows.index)
+    for name in names:
+        column, _, word = name.partition("=")
+        try:
+            cells = rows[column_called(column, rows, "The model")]
+        except InputError:
+            cells = pd.Series(float("nan"), rows.index)
+        if word:
+            values = folded(cells.astype("str")) == word
+        else:
+            values = cells.map(SEX_CODES) if name == "sex" else pd.to_numeric(cells, "coerce")
+        table[name] = values.astype(float).where(cells.notna())
+        if (unread := cells.notna() & ~np.isfinite(table[name])).any():
+            first = unread.idxmax()
+            raise InputError(
+                f"The model takes {name} as a number, and {rows.at[first, 'subject']} has "
+                f"{cells[first]!r}. Write a number, or leave the cell empty."
+            )
+    return table
+
+
+def category_counts(columns: Iterable[str], settings: Features) -> tuple[int, ...]:
+    """For each clinical column, how many codes it has; 0 for a number."""
+    counts = {"sex": len(SEX_CODES), "apoe": len({*APOE_CODES[settings.apoe].values()})}
+    return tuple(counts.get(name, 2 if "=" in name else 0) for name in columns)
+
+
 def giving_away(features: Iterable[str], labels: Sequence[str]) -> list[str]:
     """The features that define the label, or are a part of what does."""
     is_rating = any(map(RATING.search, labels))
     columns = dict.fromkeys(name.partition("=")[0] for name in features)
     return [name for name in columns if name in labels or (is_rating and RATING.search(name))]
+
+
+def _with_apoe_coded(rows: pd.DataFrame, settings: Features) -> pd.DataFrame:
+    return rows.assign(apoe=rows["apoe"].map(APOE_CODES[settings.apoe])) if "apoe" in rows else rows
 
 
 def _against_volume(rows: pd.DataFrame, values: pd.Series, involves_icv: bool) -> str | None:
@@ -102,8 +148,6 @@ def _encoded(rows: pd.DataFrame, name: str, setting: str) -> dict[str, pd.Series
     cells = rows[name]
     if name == "sex":
         return {name: cells.map(SEX_CODES)}
-    if name == "apoe":
-        return {name: cells.astype("str").str.count("4")}
     numbers = pd.to_numeric(cells, errors="coerce")
     is_word = cells.notna() & ~(numbers.abs() < float("inf"))
     if not is_word.any():

@@ -2,26 +2,24 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from keras_ad.cohorts.columns import VOLUMES
+from keras_ad.cohorts.columns import PAPER_VOLUMES, VOLUMES
 from keras_ad.cohorts.people.selection import Selection, choose_people, with_failures
 from keras_ad.cohorts.people.summary import class_counts
 from keras_ad.cohorts.volumes import has_all_volumes
 from keras_ad.data.crops import Crops, CropStore, common_space
-from keras_ad.data.examples import Examples
-from keras_ad.data.features import feature_tables
+from keras_ad.data.examples import NO_CROPS, Examples
+from keras_ad.data.features import category_counts, feature_tables
+from keras_ad.data.items import are_slices, imaged, slices_of
 from keras_ad.data.layout import check_atlas_settings
 from keras_ad.data.splits import split_people, split_slices
 from keras_ad.errors import InputError
 from keras_ad.evaluation.predictions import has_role
 from keras_ad.files import fingerprint
-from keras_ad.imaging.slices import is_slice
 from keras_ad.settings.study import Settings
-from keras_ad.settings.training import MODALITIES
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,10 @@ class Plan:
         return wanted and _has_images(self.selection.rows)
 
     @property
+    def on_slices(self) -> bool:
+        return self.settings.kind.sees_slices and "mri" in self.inputs
+
+    @property
     def is_synthetic(self) -> bool:
         return bool((self.selection.rows["cohort"] == "synthetic").any())
 
@@ -59,18 +61,19 @@ class Plan:
     @cached_property
     def items(self) -> pd.DataFrame:
         """A row for each example: a scan or, for a 2D network, a slice."""
-        return _items(self.selection.rows, self.settings)
+        rows = self.selection.rows
+        return slices_of(rows, self.settings.slices.count) if self.on_slices else rows
 
     def members(self, fold: int, role: str) -> pd.DataFrame:
         return self.items[has_role(self.items, self.splits, fold, role)]
 
     def examples(self, fold: int, role: str) -> Examples:
         rows = self.members(fold, role)
+        scans = pd.Index(self.selection.rows["scan"]).get_indexer(rows["scan"])
         examples = Examples(
             labels=rows["label"].map(self.selection.classes.index).to_numpy(np.int64),
-            features={
-                name: table.loc[rows.index].to_numpy() for name, table in self.features.items()
-            },
+            features={name: table.to_numpy()[scans] for name, table in self.features.items()},
+            categories=category_counts(self.features.get("clinical", ()), self.settings.features),
             crops_file=self.crops.path if self.crops else None,
             crop_rows=rows.get("crop_row", rows.index).to_numpy(),
         )
@@ -103,14 +106,28 @@ class Plan:
         return fingerprint([table.to_dict("list") for table in tables], boxes)
 
 
+def people_for(rows: pd.DataFrame, settings: Settings) -> Selection:
+    asked, people, kind = settings.asked_inputs, settings.people, settings.kind
+    other_values = {
+        "clinical": settings.features.clinical or kind.clinical,
+        "volumes": settings.features.volumes or PAPER_VOLUMES,
+    }
+    does_without = kind.is_multimodal_2d and not people.with_image
+    return choose_people(
+        rows,
+        people,
+        seed=settings.seed,
+        needs_image=("mri" in asked or people.with_image) and _has_images(rows),
+        or_any_of=[name for key in asked for name in other_values.get(key, ()) if does_without],
+    )
+
+
 def plan_run(rows: pd.DataFrame, settings: Settings, measured_later: bool = False) -> Plan:
     """Choose and split the people, opening no image. Raises whatever would stop the training.
 
     With `measured_later`, native scans count as what `preprocess` will make of them.
     """
-    wanted = "mri" in (settings.inputs or MODALITIES) or settings.people.with_image
-    needs_image = wanted and _has_images(rows)
-    selection = choose_people(rows, settings.people, seed=settings.seed, needs_image=needs_image)
+    selection = people_for(rows, settings)
     if settings.kind.sees_slices:
         selection = replace(selection, rows=_with_affine_images(selection.rows))
     if measured_later:
@@ -127,14 +144,15 @@ def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Pla
     cut = pd.DataFrame()
     try:
         # Once more only if someone is drawn in the place of a failure.
-        while not (scans := plan.selection.rows["scan"]).isin(cut.index).all():
+        while not (scans := imaged(plan.selection.rows)["scan"]).isin(cut.index).all():
             what = settings.slices if settings.kind.sees_slices else settings.regions
-            crops = store.crops(plan.selection.rows, what)
+            crops = store.crops(imaged(plan.selection.rows), what)
             cut = pd.DataFrame({"crop_row": scans.index, "voxel_hash": crops.hashes}, index=scans)
             failures |= {scans[row]: reason for row, reason in crops.failures.items()}
             if crops.failures:
                 plan = plan_run(with_failures(rows, failures), settings)
-        selection = replace(plan.selection, rows=plan.selection.rows.join(cut, on="scan"))
+        joined = plan.selection.rows.join(cut, on="scan").fillna({"crop_row": NO_CROPS})
+        selection = replace(plan.selection, rows=joined.astype({"crop_row": int}))
         seen = crops if "mri" in plan.inputs else None
         return replace(_plan_of(selection, settings), crops=seen, failures=[*failures.values()])
     except InputError as error:
@@ -143,25 +161,8 @@ def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Pla
 
 def _with_affine_images(rows: pd.DataFrame) -> pd.DataFrame:
     """They keep the atrophy that warping removes. A mix of both kinds could give away a cohort."""
-    has_all = "image_affine" in rows and rows["image_affine"].notna().all()
+    has_all = "image_affine" in rows and imaged(rows)["image_affine"].notna().all()
     return rows.assign(image=rows["image_affine"]) if has_all else rows
-
-
-def _items(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    if not settings.kind.sees_slices:
-        return rows
-    if _are_slices(rows).all():
-        return rows.assign(slice=rows["scan"], place=0)
-    count = settings.slices.count
-    slices = rows.merge(pd.DataFrame({"place": range(count)}), how="cross")
-    if "crop_row" in slices:
-        slices["crop_row"] = slices["crop_row"] * count + slices["place"]
-    return slices.assign(slice=slices["scan"] + ":" + (slices["place"] + 1).astype("str"))
-
-
-def _are_slices(rows: pd.DataFrame) -> pd.Series:
-    images = rows.reindex(columns=["image"])["image"]
-    return images.map(lambda image: isinstance(image, str) and is_slice(Path(image)))
 
 
 def _as_if_preprocessed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -180,21 +181,18 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
             *class_counts(selection, settings.people),
             "Give the manifest a cdr or diagnosis column, or mend what is listed.",
         )
-    if settings.split.by == "slice":
-        splits = split_slices(
-            _items(rows, settings), selection.classes, settings.split, settings.seed
-        )
-    else:
-        splits = split_people(rows, selection.classes, settings.split, settings.seed)
-    asked = settings.inputs or MODALITIES
-    tables, notes = feature_tables(rows, settings.features, asked, selection.label_columns)
+    asked = settings.asked_inputs
+    tables, notes = feature_tables(
+        rows, settings.features, asked, selection.label_columns, settings.kind.clinical
+    )
     inputs = _usable_inputs(rows, tables, settings, notes)
-    if settings.kind.sees_slices:
-        _check_slices(rows)
+    splits = _splits(selection, settings, inputs)
+    if settings.kind.sees_slices and "mri" in inputs:
+        _check_slices(imaged(rows))
         start = (
             f"the pretrained weights {settings.weights}" if settings.weights else "random weights"
         )
-        notes.append(f"The network starts from {start}.")
+        notes += [f"The network starts from {start}.", *_without_images(rows)]
     elif "mri" in inputs:
         _check_mri(rows, settings, splits["fold"].max())
     elif not _has_images(rows):
@@ -203,15 +201,36 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
         notes.append(f"{without} of these scans have no image, and a run on MRI leaves them out.")
     if untested := len({*settings.split.never_test} & {*rows["subject"]}):
         notes.append(f"The settings were chosen on {untested} of these people, who are not tested.")
+    if (share := settings.split.training_share) < 1:
+        notes.append(f"Each fold learns from {share:.0%} of its training and validation people.")
     plan = Plan(settings, selection, splits, tables, inputs, notes + _shared_images(rows))
     plan.splits_by_person()  # The baselines will need it.
     return plan
 
 
+def _splits(selection: Selection, settings: Settings, inputs: tuple[str, ...]) -> pd.DataFrame:
+    if settings.split.by != "slice":
+        return split_people(selection.rows, selection.classes, settings.split, settings.seed)
+    if "mri" not in inputs:
+        raise InputError("--split slice needs mri among the inputs. Use --split subject.")
+    slices = slices_of(selection.rows, settings.slices.count)
+    return split_slices(slices, selection.classes, settings.split, settings.seed)
+
+
+def _without_images(rows: pd.DataFrame) -> list[str]:
+    lacking = rows["image"].isna().groupby(rows["label"]).agg(["sum", "size"])
+    counts = ", ".join(f"{count} of {size} {name}" for name, count, size in lacking.itertuples())
+    note = (
+        f"Some scans have no image ({counts}), and take part with their other values. If the "
+        "shares differ, that itself tells the class; people.with_image=true leaves them out."
+    )
+    return [note] * bool(lacking["sum"].any())
+
+
 def _check_slices(rows: pd.DataFrame) -> None:
     common_space(rows)
-    if (are_slices := _are_slices(rows)).nunique() > 1:
-        flat, deep = (rows.loc[which, "image"].iloc[0] for which in (are_slices, ~are_slices))
+    if (is_flat := are_slices(rows)).nunique() > 1:
+        flat, deep = (rows.loc[which, "image"].iloc[0] for which in (is_flat, ~is_flat))
         raise InputError(f"The manifest mixes slices ({flat}) and volumes ({deep}). Use one kind.")
 
 
@@ -239,7 +258,7 @@ def _usable_inputs(
     rows: pd.DataFrame, tables: dict[str, pd.DataFrame], settings: Settings, notes: list[str]
 ) -> tuple[str, ...]:
     present = {"mri": _has_images(rows)} | {name: not table.empty for name, table in tables.items()}
-    asked = settings.inputs or MODALITIES
+    asked = settings.asked_inputs
     absent = [name for name in asked if not present[name]]
     if settings.inputs == ("mri",) and absent:
         raise InputError(

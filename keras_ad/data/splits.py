@@ -41,7 +41,9 @@ def split_people(
             rest = units[roles == "train"]
             share = 1 / (HOLDOUT_PARTS - 1) if settings.holdout else settings.validation_share
             roles[_drawn(rest, share, rng)] = "validation"
-            folds.append(_fold(unit_of.map(roles), repeat, len(folds) + 1))
+            number = len(folds) + 1
+            roles = _thinned(roles, units["label"], settings.training_share, [seed, repeat, number])
+            folds.append(_fold(unit_of.map(roles), repeat, number))
     return pd.concat(folds, ignore_index=True)
 
 
@@ -83,10 +85,19 @@ def _fold(roles: pd.Series, repeat: int, number: int) -> pd.DataFrame:
     return pd.DataFrame({"repeat": repeat, "fold": number, "role": roles.dropna()}).reset_index()
 
 
+def _thinned(roles: pd.Series, labels: pd.Series, share: float, seed: list[int]) -> pd.Series:
+    """That share of each class's training and validation units, always in the same order."""
+    shuffled = roles.sample(frac=1, random_state=np.random.default_rng(seed))
+    groups = shuffled.groupby([shuffled, labels])
+    kept = groups.cumcount() < (groups.transform("size") * share).round().clip(lower=1)
+    return roles.where(kept | (roles == "test"))
+
+
 def _inseparable(rows: pd.DataFrame) -> pd.Series:
     """A number for each scan, shared by all that a person or an image links together."""
     people, _ = pd.factorize(rows["subject"], sort=True)
-    first_owner = pd.Series(people).groupby(rows.get("voxel_hash", rows["subject"]).to_numpy())
+    images = rows.get("voxel_hash", rows["subject"]).fillna(rows["subject"])
+    first_owner = pd.Series(people).groupby(images.to_numpy())
     links = (people, first_owner.transform("first"))
     graph = coo_array((np.ones(len(rows)), links), shape=(people.max() + 1,) * 2)
     _, units = connected_components(graph, directed=False)

@@ -1,6 +1,8 @@
-"""One slice, explained with one model: Vi-ADiM or any of its rivals."""
+"""One slice, explained with one model: any of the 2D networks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
+from typing import Self
 
 import keras
 import numpy as np
@@ -23,16 +25,25 @@ class SliceExplainer:
     """
 
     def __init__(self, model: keras.Model) -> None:
-        self._to_logits = keras.Model(model.inputs[0], model.get_layer("logits").output)
+        self._others = [name for name in model.input if name != "mri"]
+        inputs = [model.input[name] for name in ("mri", *self._others)]
+        self._to_logits = keras.Model(inputs, model.get_layer("logits").output)
+        self._values = [np.full((1, *each.shape[1:]), np.nan, np.float32) for each in inputs[1:]]
+
+    def given(self, inputs: Mapping[str, np.ndarray]) -> Self:
+        """With a person's other inputs, as a batch of one. Without this they are missing."""
+        explainer = copy(self)
+        explainer._values = [np.asarray(inputs[name], np.float32) for name in self._others]
+        return explainer
 
     def logits(self, slices: np.ndarray, tick: Tick | None = None) -> np.ndarray:
-        logits = self._to_logits.predict_on_batch(np.asarray(slices, np.float32)[..., None])
+        logits = self._to_logits.predict_on_batch(self._batch(slices))
         if tick:
             tick(len(slices))
         return np.asarray(logits, float)
 
     def gradcam(self, pixels: np.ndarray) -> np.ndarray:
-        return gradcam_maps(self._to_logits, self._checked(pixels))
+        return gradcam_maps(self._to_logits, self._batch(self._checked(pixels)[None]))
 
     def shap(
         self, pixels: np.ndarray, evaluations: int = Amount.evaluations, tick: Tick | None = None
@@ -53,6 +64,10 @@ class SliceExplainer:
             for values in (gradcam[logits.argmax()], shap[logits.argmax()])
         ]
         return SliceMaps(pixels, logits, gradcam, shap, np.array(deletion))
+
+    def _batch(self, slices: np.ndarray) -> list[np.ndarray]:
+        values = (np.repeat(each, len(slices), axis=0) for each in self._values)
+        return [np.asarray(slices, np.float32)[..., None], *values]
 
     def _checked(self, pixels: np.ndarray) -> np.ndarray:
         if pixels.shape != (expected := self._to_logits.inputs[0].shape[1:3]):

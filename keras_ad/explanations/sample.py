@@ -36,11 +36,12 @@ def choose_slices(plan: Plan, amount: Amount, subjects: Sequence[str] = ()) -> p
         which `example` of that fold's it is; and its `level`, shared by comparable slices.
     """
     tested = pd.concat(
-        plan.members(fold, "test")[["subject", "label", "slice", "place"]].assign(
+        plan.members(fold, "test")[["subject", "label", "slice", "place", "image"]].assign(
             fold=fold, example=lambda rows: range(len(rows))
         )
         for fold in plan.folds
     ).drop_duplicates("slice")
+    tested = tested.dropna(subset="image").drop(columns="image")
     _require_tested(subjects, tested, plan)
     people = dict(list(tested.sort_index().sort_values("place", kind="stable").groupby("subject")))
     chosen = []
@@ -73,11 +74,14 @@ def _drawn(tested: pd.DataFrame, count: int, plan: Plan) -> list[str]:
 
 
 def _require_tested(subjects: Sequence[str], tested: pd.DataFrame, plan: Plan) -> None:
-    known, held_out = set(plan.items["subject"]), set(tested["subject"])
+    images, held_out = plan.items.groupby("subject")["image"].count(), set(tested["subject"])
+    seen = "no fold held this person out, so every model has seen them."
+    reasons = {
+        name: seen if count else "this person has no image." for name, count in images.items()
+    }
+    unknown = "nobody in this run has that ID. excluded.csv may say why."
     problems = [
-        f"--subject {subject}: no fold held this person out, so every model has seen them."
-        if subject in known
-        else f"--subject {subject}: nobody in this run has that ID. excluded.csv may say why."
+        f"--subject {subject}: {reasons.get(subject, unknown)}"
         for subject in subjects
         if subject not in held_out
     ]

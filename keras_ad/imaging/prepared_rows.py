@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUME_LIMITS
-from keras_ad.cohorts.volumes import GIVEN, MEASUREMENTS, has_all_volumes
+from keras_ad.cohorts.volumes import GIVEN, MEASURED, MEASUREMENTS, has_all_volumes
 from keras_ad.imaging.scan_folders import FORMAT_VERSION, VOLUME_FILES, ScanFolder, ScanResult
 from keras_ad.progress import say
 from keras_ad.settings.preprocessing import Preprocessing
+
+OUR_METHOD = "keras-ad"
 
 
 def with_results(
@@ -22,7 +24,7 @@ def with_results(
     rows = rows.set_index("scan")
     registered = {scan: result for scan, result in results.items() if result.volumes}
     if registered:
-        source = f"keras-ad {FORMAT_VERSION} ({settings.size})"
+        source = f"{OUR_METHOD} {FORMAT_VERSION} ({settings.size})"
         measured = _table({scan: _volumes(result, source) for scan, result in registered.items()})
         rows = _with_volumes(rows, measured, source)
     rows = _updated(rows, _table({scan: _files(folders[scan]) for scan in registered}))
@@ -56,7 +58,7 @@ def _with_volumes(rows: pd.DataFrame, measured: pd.DataFrame, source: str) -> pd
     given = rows.reindex(columns=MEASUREMENTS)
     if has_all_volumes(rows.loc[measured.index]):
         say("The manifest has all twelve volumes, and keeps them. Ours go to measured_* columns.")
-        return _updated(rows, measured.add_prefix("measured_"))
+        return _updated(rows, measured.add_prefix(MEASURED))
     is_ours = given["volumes_source"] == source
     theirs = given[~is_ours].dropna(axis="columns", how="all")
     if not theirs.empty:

@@ -5,6 +5,7 @@ from keras_ad.layers.class_attention import ClassAttention, CrossAttention
 from keras_ad.layers.conv_block import ConvBlock
 from keras_ad.layers.feature_tokens import FeatureTokens
 from keras_ad.layers.fused_adamw import FusedAdamW
+from keras_ad.layers.global_filter import GlobalFilter
 from keras_ad.layers.lean import GELU, LayerNorm
 from keras_ad.layers.learned import LearnedQuery, PositionEmbedding
 from keras_ad.layers.linear import Linear
@@ -26,6 +27,7 @@ __all__ = [
     "CrossAttention",
     "FeatureTokens",
     "FusedAdamW",
+    "GlobalFilter",
     "LayerNorm",
     "LearnedQuery",
     "Linear",

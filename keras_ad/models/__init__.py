@@ -6,6 +6,7 @@ from pathlib import Path
 
 import keras
 
+from keras_ad.models.addfformer import ADDFformer
 from keras_ad.models.fusionnet import FusionNet
 from keras_ad.models.multi_roi import MultiROITransformer
 from keras_ad.models.rivals import rival
@@ -20,10 +21,20 @@ BY_NAME: dict[str, Callable[..., keras.Model]] = {
     "smmt": SMMT,
     "3mt": ThreeMT,
     "fusionnet": FusionNet,
+    "addfformer": ADDFformer,
     **{name: partial(rival, name) for name in RIVALS},
 }
 
-__all__ = ["BY_NAME", "SMMT", "FusionNet", "MultiROITransformer", "ViADiM", "load", "rival"]
+__all__ = [
+    "BY_NAME",
+    "SMMT",
+    "ADDFformer",
+    "FusionNet",
+    "MultiROITransformer",
+    "ViADiM",
+    "load",
+    "rival",
+]
 
 
 def load(path: str | Path) -> keras.Model:

@@ -35,6 +35,10 @@ def score(scores: dict[str, Any], metric: str) -> str:
     return mean if scores[metric]["sd"] is None else f"{mean} ± {sd}"
 
 
+def with_interval(pooled: dict[str, Any], metric: str) -> str:
+    return f"{in_units(pooled['value'], metric)} ({interval(pooled['interval'], metric)})"
+
+
 def interval(ends: list[float] | None, metric: str) -> str:
     return " to ".join(in_units(end, metric) for end in ends) if ends else "n/a"
 

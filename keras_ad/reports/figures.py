@@ -50,7 +50,7 @@ def pooled_roc(runs: Mapping[str, tuple[pd.DataFrame, Sequence[str]]]) -> Figure
     """From each run's predictions and classes, a curve for the last class."""
     figure = Figure(figsize=(5, 5), layout="constrained")
     axes = figure.subplots()
-    for (name, (predictions, classes)), style in zip(runs.items(), _styles(), strict=False):
+    for (name, (predictions, classes)), style in zip(runs.items(), line_styles(), strict=False):
         _draw_curve(axes, predictions, classes[-1], label=f"Run {name}", **style)
     _finish_roc(axes)
     return figure
@@ -61,7 +61,7 @@ def fold_rocs(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:
     figure = Figure(figsize=(5, 5.2), layout="constrained")
     axes, positive = figure.subplots(), classes[-1]
     folds = [(f"Fold {number}", fold) for number, fold in predictions.groupby("fold")]
-    for (name, fold), style in zip(folds, _styles(), strict=False):
+    for (name, fold), style in zip(folds, line_styles(), strict=False):
         label = _with_auc(name, fold, positive) if len(folds) <= MOST_FOLDS_NAMED else None
         _draw_curve(axes, fold, positive, label=label, linewidth=1.2, alpha=0.8, **style)
     label = _with_auc("Pooled", predictions, positive)
@@ -78,7 +78,9 @@ def _with_auc(name: str, people: pd.DataFrame, positive: str) -> str:
 
 
 def _draw_roc(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:
-    for name, style in zip(classes[1:] if len(classes) == 2 else classes, _styles(), strict=False):
+    for name, style in zip(
+        classes[1:] if len(classes) == 2 else classes, line_styles(), strict=False
+    ):
         for _, fold in predictions.groupby("fold"):
             _draw_curve(axes, fold, name, **style, **FAINT)
         label = f"{name}, all folds together"
@@ -88,7 +90,7 @@ def _draw_roc(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> 
     _finish_roc(axes)
 
 
-def _styles() -> Iterator[dict[str, str]]:
+def line_styles() -> Iterator[dict[str, str]]:
     return (
         {"color": colour, "linestyle": dash} for dash, colour in cycle(product(DASHES, COLOURS))
     )

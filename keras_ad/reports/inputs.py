@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from keras_ad.data.examples import NO_CROPS
 from keras_ad.data.plan import Plan
 from keras_ad.reports.regions import draw_regions
 
@@ -18,8 +19,8 @@ def draw_inputs(plan: Plan) -> Figure:
     if not plan.crops.layout.of_slices:
         return draw_regions(plan.crops.layout, Path(plan.selection.rows["image"].iloc[0]))
     train = plan.examples(1, "train")
-    slices = train.take(np.arange(min(len(train), MOST_SLICES))).inputs()["mri"]
-    rows = math.ceil(len(slices) / SLICES_IN_A_ROW)
+    slices = train.take(np.flatnonzero(train.crop_rows != NO_CROPS)[:MOST_SLICES]).inputs()["mri"]
+    rows = max(1, math.ceil(len(slices) / SLICES_IN_A_ROW))
     figure = Figure(figsize=(10, 10 * rows / SLICES_IN_A_ROW), layout="constrained")
     for place, pixels in enumerate(slices, start=1):
         axes = figure.add_subplot(rows, SLICES_IN_A_ROW, place)

@@ -3,24 +3,29 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_fscore_support
 
 from keras_ad.evaluation.intervals import over_people
 from keras_ad.evaluation.metrics import METRICS
 from keras_ad.evaluation.predictions import as_arrays
 from keras_ad.reports import cells, scores
 from keras_ad.reports.exhibits import ResultFigure
+from keras_ad.reports.figures import draw_confusion
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
 
 Shown = TypeVar("Shown", ResultTable, ResultFigure)
+ROMAN = ("i", "ii", "iii", "iv", "v", "vi")
 
 
 def titled(title: str, exhibit: Shown) -> Shown:
-    """Under a title such as "Table 3b. MRI only", whose first part names its files."""
+    """Under a title such as "Table 3b. MRI only" or "Table IV. AUC". Its number names its files."""
     words = "_".join(re.findall(r"\w+", title.partition(".")[0].lower()))
+    words = re.sub(r"(?<=_)[iv]+(?=b?$)", lambda roman: str(ROMAN.index(roman[0]) + 1), words)
     name = re.sub(r"_(?=\d)", "", words)
     return replace(exhibit, name=name, title=title)
 
@@ -63,10 +68,59 @@ def cohort_table(runs: Mapping[str, FinishedRun], people: pd.DataFrame) -> Resul
             rows.append(
                 {"Model": title, "Cohort": cohort, "People": str(count)}
                 | {
-                    cells.heading(metric): f"{cells.in_units(pooled[metric]['value'], metric)} "
-                    f"({cells.interval(pooled[metric]['interval'], metric)})"
+                    cells.heading(metric): cells.with_interval(pooled[metric], metric)
                     for metric in ("accuracy", "sensitivity", "specificity", "auc")
                 }
             )
     note = "All folds' test predictions together, with 95% intervals from a bootstrap over people."
     return ResultTable("cohorts", "Results by cohort", rows, note)
+
+
+def pooled_confusion(run: FinishedRun) -> ResultFigure:
+    figure = Figure(figsize=(4.6, 4.4), layout="constrained")
+    draw_confusion(figure.subplots(), run.predictions, run.config.classes, "")
+    note = f"{_pooled(run)} Each count has its share of the row."
+    return ResultFigure("confusion", "Confusion matrix", figure, note)
+
+
+def pooled_class_table(run: FinishedRun) -> ResultTable:
+    classes = run.config.classes
+    labels, probabilities = as_arrays(run.predictions, classes)
+    *columns, _ = precision_recall_fscore_support(
+        labels, probabilities.argmax(1), labels=range(len(classes)), zero_division=float("nan")
+    )
+    named = dict(zip(("Precision", "Recall", "F1"), columns, strict=True))
+    rows = [
+        {"Class": name} | {title: cells.number(values[row], 2) for title, values in named.items()}
+        for row, name in enumerate(classes)
+    ]
+    return ResultTable("classes", "Each class", rows, _pooled(run))
+
+
+def removal_table(
+    runs: Mapping[str, FinishedRun], without: Mapping[str, Mapping[str, dict[str, Any]]]
+) -> ResultTable:
+    """`without` has each run's scores by the modality that its test people lacked."""
+    first = next(iter(runs.values()))
+    _, *baselines = scores.contenders(first.metrics).items()
+    lines = [
+        (title, removed, values)
+        for title, run in runs.items()
+        for removed, values in {"nothing": run.metrics["model"], **without[title]}.items()
+    ] + [(name, "", values) for name, values in baselines]
+    rows = [
+        {"Model": title, "Removed": removed}
+        | {
+            cells.heading(m): cells.score(values, m)
+            for m in ("accuracy", "balanced_accuracy", "auc")
+        }
+        for title, removed, values in lines
+    ]
+    note = f"{over_folds(first)}. The modality is missing for the test people only."
+    return ResultTable("missing_modalities", "With one modality removed", rows, note)
+
+
+def _pooled(run: FinishedRun) -> str:
+    repeats = run.config.settings.split.repeats
+    times = f", each tested {repeats} times" * (repeats > 1)
+    return f"All folds' test people together: {scores.people(run.metrics)}{times}."

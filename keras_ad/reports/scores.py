@@ -6,6 +6,7 @@ import pandas as pd
 
 from keras_ad.evaluation.baselines import BASELINES
 from keras_ad.evaluation.metrics import MACRO_METRICS, METRICS
+from keras_ad.reports.energy import energy_line
 
 SYNTHETIC = "Synthetic data: these people are invented, and the scores say nothing about patients."
 SLICE_LEAK = (
@@ -51,7 +52,7 @@ def as_text(metrics: dict[str, Any]) -> str:
             pd.DataFrame(per_slice).T.to_string(),
             f"First weights: {metrics['weights']}.",
         ]
-    return "\n".join(lines)
+    return "\n".join([*lines, energy_line(metrics["energy"])])
 
 
 def warnings(metrics: dict[str, Any]) -> list[str]:

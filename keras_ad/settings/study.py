@@ -38,7 +38,7 @@ class Settings(Section):
     model: str = "multi-roi"
     recipe: Recipe = "paper"
     inputs: tuple[Modality, ...] | None = Field(default=None, min_length=1)
-    """By default, all that the manifest has."""
+    """By default, all of its paper's that the manifest has."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     people: People = People()
     preprocess: Preprocessing = Preprocessing()
@@ -68,6 +68,10 @@ class Settings(Section):
     @property
     def kind(self) -> Kind:
         return NETWORKS[self.model]
+
+    @property
+    def asked_inputs(self) -> tuple[Modality, ...]:
+        return self.inputs or self.kind.usually
 
     @property
     def weights(self) -> str | None:
@@ -127,7 +131,7 @@ class Settings(Section):
         kind, size = self.kind, self.slices.size
         problems = {
             f"{self.model} sees only slices, so leave --inputs at mri": (
-                kind.sees_slices and self.inputs != ("mri",)
+                kind.takes == ("mri",) and self.inputs != ("mri",)
             ),
             f"--split slice is for the 2D networks, not {self.model}": (
                 self.split.by == "slice" and not kind.sees_slices
@@ -137,6 +141,9 @@ class Settings(Section):
             ),
             "slices.size must be a multiple of network.patch": (
                 kind.is_vit and size % self.network.patch
+            ),
+            f"{self.model} needs a slices.size that is a multiple of 16": (
+                kind.sees_slices and not kind.is_vit and self.model not in RIVALS and size % 16
             ),
             f"{self.model} needs a slices.size of {LEAST_SIZE} or more": (
                 self.model in RIVALS and size < LEAST_SIZE
@@ -175,8 +182,10 @@ def settings_over(
 
 
 def differences(before: Settings, now: Settings) -> list[str]:
+    """In what decides the predictions."""
     old, new = flattened(before), flattened(now)
-    return [f"{key} was {old[key]}, not {new[key]}" for key in new if old[key] != new[key]]
+    keys = [key for key in new if not key.startswith("energy.")]
+    return [f"{key} was {old[key]}, not {new[key]}" for key in keys if old[key] != new[key]]
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -73,7 +73,8 @@ class StudyFolder:
 
     def run(self, title: str, settings: Settings) -> RunFolder:
         """Found by its settings, so that two tables share it whatever they call it."""
-        key = fingerprint(settings.not_default())[:8]
+        deciding = {name: each for name, each in settings.not_default().items() if name != "energy"}
+        key = fingerprint(deciding)[:8]
         name = "-".join([*re.findall("[a-z0-9]+", title.lower()), key])
         path = next(self._runs.glob(f"*-{key}"), self._runs / name)
         return RunFolder(self._named.setdefault(key, path))

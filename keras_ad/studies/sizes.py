@@ -7,9 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from keras_ad.data.plan import Plan
-from keras_ad.errors import InputError
 from keras_ad.files import file_hash, read_json, write_json
-from keras_ad.jobs import Failure, Workers
+from keras_ad.jobs import Workers
 from keras_ad.reports.cells import number, size_cells
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
@@ -36,10 +35,8 @@ def measure_runs(
         for title, (run, plan) in runs.items()
     }
     for job in jobs.values():
-        # One at a time, so that they do not slow each other.
-        for _, outcome in workers.run(_measure, [] if _record(job).exists() else [job]):
-            if isinstance(outcome, Failure):
-                raise InputError(f"{job.folder.model} could not be measured. {outcome.reason}")
+        if not _record(job).exists():  # One at a time, so that they do not slow each other.
+            workers.finish(_measure, {f"Measuring {job.folder.model}": job})
     return {title: Measured(**read_json(_record(job))) for title, job in jobs.items()}
 
 

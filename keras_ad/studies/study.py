@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
@@ -15,6 +16,7 @@ from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.studies.design import Changes, Scale, Variant
 from keras_ad.studies.folder import StudyFolder
+from keras_ad.studies.removal import scores_without
 from keras_ad.studies.search import Tuned, search
 from keras_ad.studies.sizes import measure_runs, size_table
 from keras_ad.training.cost import explaining_seconds, training_seconds
@@ -57,6 +59,9 @@ class Study:
     def maps(self, variant: Variant) -> ExplainedSlices:
         pending = PendingMaps.of(self.run(variant), self.plan_of(variant), self.scale.maps)
         return pending.finish(self.workers)
+
+    def without_each_modality(self, variant: Variant) -> dict[str, dict[str, Any]]:
+        return scores_without(self.run(variant), self.plan_of(variant), self.workers)
 
     def explaining_seconds(self, variant: Variant) -> float:
         plan, amount, workers = self.plan_of(variant), self.scale.maps, self.workers.count

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import keras
 
 from keras_ad import models
+from keras_ad.data.examples import Examples
 from keras_ad.settings.networks import NETWORKS
 from keras_ad.settings.study import Settings
-from keras_ad.settings.training import Network
+from keras_ad.settings.training import MODALITIES, Network
 
 
 @dataclass(frozen=True)
@@ -18,22 +19,27 @@ class Blueprint:
     network: Network
     classes: int
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
+    categories: tuple[int, ...]
 
     @classmethod
-    def of(cls, settings: Settings, shapes: dict[str, tuple[int, ...]]) -> "Blueprint":
-        classes = len(settings.people.classes)
-        return cls(settings.model, settings.network, classes, tuple(shapes.items()))
+    def of(cls, settings: Settings, examples: Examples) -> "Blueprint":
+        classes, shapes = len(settings.people.classes), tuple(examples.shapes().items())
+        return cls(settings.model, settings.network, classes, shapes, examples.categories)
 
     def build(self, policy: str, weights: str | None = None) -> keras.Model:
         keras.config.set_dtype_policy(policy)
         kind, shapes = NETWORKS[self.model], dict(self.shapes)
+        first = {name: shapes.get(name, (0,))[0] for name in MODALITIES}
         options = self.network.model_dump(include={*kind.options} - {"weights", "trained_blocks"})
         if kind.is_vit:
             options["frozen_blocks"] = self.network.frozen_blocks
+        if "weights" in kind.options:
+            options["weights"] = weights
+        if kind.is_multimodal_2d:
+            options |= {"categories": self.categories, "volumes": first["volumes"]}
         if kind.sees_slices:
-            options |= {"size": shapes["mri"][0], "weights": weights}
+            options["size"] = first["mri"]
         else:
-            regions, *region_shape = shapes.get("mri", (0,))
-            options |= {"regions": regions, "region_shape": region_shape}
-            options |= {name: shapes.get(name, (0,))[0] for name in ("clinical", "volumes")}
+            options |= {"regions": first.pop("mri"), "region_shape": shapes.get("mri", ())[1:]}
+            options |= first
         return models.BY_NAME[self.model](classes=self.classes, **options)

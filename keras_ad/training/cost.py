@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from keras_ad.data.plan import Plan
 from keras_ad.jobs import cores
@@ -72,6 +73,8 @@ def forward_seconds(plan: Plan) -> float:
     if settings.model in RIVALS:
         work = RIVALS[settings.model].multiply_adds * (settings.slices.size / 224) ** 2
         return work / RIVAL_MULTIPLY_ADDS_PER_CORE_SECOND
+    if settings.kind.sees_slices and not settings.kind.is_vit:
+        return _cnn_hybrid_work(plan) / RIVAL_MULTIPLY_ADDS_PER_CORE_SECOND
     tokens = 1 + sum(table.shape[1] for table in plan.features.values())
     if settings.kind.is_vit:
         tokens += (settings.slices.size // network.patch) ** 2
@@ -80,6 +83,21 @@ def forward_seconds(plan: Plan) -> float:
         tokens += len(regions) * math.prod(settings.tubelet_grid)
     products = 2 * (tokens + 2 * network.width + network.mlp_width) / MULTIPLY_ADDS_PER_CORE_SECOND
     return _full_blocks(plan) * tokens * network.width * (products + SECONDS_PER_TOKEN_VALUE)
+
+
+def _cnn_hybrid_work(plan: Plan) -> float:
+    """Multiply-adds of SMMT and its baselines, nearly all of which are for the image."""
+    network, options = plan.settings.network, plan.settings.kind.options
+    pixels = plan.settings.slices.size**2 * plan.on_slices
+    tokens = pixels // 16**2
+    block = 2 * network.width * (tokens + 2 * network.width + network.mlp_width)
+    if "cnn_widths" not in options:
+        blocks = (network.depth + 2 * network.fusion_blocks) * block
+        filters = network.filter_blocks * 8 * network.filter_width**2
+        return tokens * (blocks + filters) + RIVALS["resnet50"].multiply_adds * pixels / 224**2
+    stages = enumerate(pairwise((1, *network.cnn_widths)))
+    cnn = sum(pixels / 4**stage * 9 * before * after for stage, (before, after) in stages)
+    return float(cnn + tokens * block * network.depth * ("depth" in options))
 
 
 def _full_blocks(plan: Plan) -> float:

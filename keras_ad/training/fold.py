@@ -35,9 +35,9 @@ def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]
     earlier = None
     if first_stage := job.settings.of_first_stage():
         first = replace(job, settings=first_stage)
-        earlier = _new_model(first, seed, earlier=None)
+        earlier = new_model(first, seed, earlier=None)
         _fit(earlier, first, seed, policy, job.folder.first_stage, stages)
-    model = _new_model(job, seed, earlier)
+    model = new_model(job, seed, earlier)
     del earlier
     trained, job = _fit(model, job, seed, policy, job.folder.history, stages)
     if not len(job.test):
@@ -51,11 +51,11 @@ def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]
     return predict(trained, job.test, size)
 
 
-def _new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Model:
+def new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Model:
     """In float32, so that the saved model gives the same probabilities on any machine."""
     # Layers draw their seeds from here. `set_random_seed` would also discard the compiled steps.
     random.seed(seed)
-    blueprint = Blueprint.of(job.settings, job.train.shapes())
+    blueprint = Blueprint.of(job.settings, job.train)
     model = blueprint.build("float32", None if earlier else job.settings.weights)
     if earlier:
         copy_weights(earlier, model)
@@ -76,7 +76,7 @@ def _fit(
     stages: dict[Path, Spans],
 ) -> tuple[keras.Model, FoldJob]:
     """Returns the part of the model that was trained, and the job with that part's examples."""
-    training, blueprint = job.settings.training, Blueprint.of(job.settings, job.train.shapes())
+    training, blueprint = job.settings.training, Blueprint.of(job.settings, job.train)
     if job.settings.caches_frozen_blocks:
         job, model = with_frozen_outputs(job, model), thawed_part(model)
     steps = Steps.of(training, len(job.train))

@@ -98,10 +98,15 @@ def restored_plan(run: FinishedRun, manifest: str | Path | None, store: CropStor
 
 def _check_options(run: FinishedRun, for_slices: list[str], shuffles: int | None) -> None:
     kind = run.config.settings.kind
+    if kind.sees_slices and "mri" not in run.config.inputs:
+        raise InputError(
+            f"{run.folder.path}: {kind.title} is explained by maps of its slices, and this run "
+            "has no MRI. To rank the other inputs, train --model multi-roi on them."
+        )
     if kind.sees_slices:
         misplaced, owner = ["shuffles"] * (shuffles is not None), "the multi-ROI network"
     else:
-        misplaced, owner = for_slices, "Vi-ADiM and its rivals"
+        misplaced, owner = for_slices, "the 2D networks"
     if misplaced:
         raise InputError(
             *(

@@ -9,7 +9,7 @@ from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
 from keras_ad.explanations.importance import Importance
 from keras_ad.files import atomic, file_hash, fingerprint
-from keras_ad.jobs import Failure, Workers
+from keras_ad.jobs import Workers
 from keras_ad.progress import Progress
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.training.cross_validation import fold_jobs
@@ -20,15 +20,9 @@ def measure_importance(run: FinishedRun, plan: Plan, shuffles: int, workers: Wor
     if shuffles < 1:
         raise InputError(f"--shuffles is {shuffles}. Give 1 or more.")
     probes = [_Probe.of(job, shuffles) for job in fold_jobs(run.folder, plan, workers)]
-    failures = []
-    if waiting := [probe for probe in probes if not probe.path.exists()]:
+    if waiting := {f"Fold {each.fold.number}": each for each in probes if not each.path.exists()}:
         with Progress("Explaining", len(waiting), "folds") as progress:
-            for probe, outcome in workers.run(_Probe.measure, waiting):
-                if isinstance(outcome, Failure):
-                    failures.append(f"Fold {probe.fold.number} failed. {outcome.reason}")
-                progress.advance()
-    if failures:
-        raise InputError(*failures)
+            workers.finish(_Probe.measure, waiting, ended=lambda _: progress.advance())
     return Importance.of(plan, {probe.fold.number: dict(np.load(probe.path)) for probe in probes})
 
 

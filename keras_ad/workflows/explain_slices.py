@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from keras_ad.data.plan import Plan
-from keras_ad.errors import InputError
 from keras_ad.explanations import deletion
 from keras_ad.explanations.maps import ExplainedSlices, SliceMaps
 from keras_ad.explanations.sample import Amount, choose_slices
 from keras_ad.files import file_hash, fingerprint, read_json, write_json
-from keras_ad.jobs import Failure, Workers
+from keras_ad.jobs import Workers
 from keras_ad.progress import Progress
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.training.cost import mapping_seconds
@@ -96,7 +95,8 @@ class _SliceJob:
         return self.path.with_suffix(".json")
 
     def explain(self) -> None:
-        pixels = self.fold.test.take(np.array([self.example])).inputs()["mri"][0, ..., 0]
+        inputs = self.fold.test.take(np.array([self.example])).inputs()
+        pixels = inputs["mri"][0, ..., 0]
         evaluated = 0
 
         def count(batch_size: int) -> None:
@@ -106,7 +106,7 @@ class _SliceJob:
 
         with self.fold.backend():
             explainer = _explainer(self.fold.folder.model, version=self.path.parent.name)
-            explainer.explain(pixels, self.evaluations, count).write(self.path)
+            explainer.given(inputs).explain(pixels, self.evaluations, count).write(self.path)
 
 
 @lru_cache(maxsize=1)
@@ -119,7 +119,7 @@ def _explainer(model: Path, version: str) -> "SliceExplainer":
 
 
 def _run(jobs: Sequence[_SliceJob], each: int, workers: Workers) -> None:
-    counters, failures, total = {job.counter for job in jobs}, [], each * len(jobs)
+    counters, total = {job.counter for job in jobs}, each * len(jobs)
     for counter in counters:
         counter.unlink(missing_ok=True)
 
@@ -127,12 +127,10 @@ def _run(jobs: Sequence[_SliceJob], each: int, workers: Workers) -> None:
         begun = sum(min(read_json(counter), each) for counter in counters if counter.exists())
         progress.update(total - each * len(counters) + begun, total)
 
+    def ended(job: _SliceJob) -> None:
+        counters.remove(job.counter)
+        job.counter.unlink(missing_ok=True)
+        show()
+
     with Progress("Explaining", total, "evaluations") as progress:
-        for job, outcome in workers.run(_SliceJob.explain, jobs, show):
-            if isinstance(outcome, Failure):
-                failures.append(f"The slice {job.name} failed. {outcome.reason}")
-            counters.remove(job.counter)
-            job.counter.unlink(missing_ok=True)
-            show()
-    if failures:
-        raise InputError(*failures, advice="Finished slices are kept for the next try.")
+        workers.finish(_SliceJob.explain, {f"The slice {j.name}": j for j in jobs}, show, ended)

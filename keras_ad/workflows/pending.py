@@ -26,12 +26,14 @@ from keras_ad.reports.inputs import draw_inputs
 from keras_ad.reports.pages import png
 from keras_ad.reports.run_page import write_run_page
 from keras_ad.reports.scores import SLICE_LEAK
+from keras_ad.runs.energy import energy_summary
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunConfig, RunFolder, versions
 from keras_ad.settings.study import Settings
 from keras_ad.settings.training import Features
 from keras_ad.training.cross_validation import fold_probabilities
 from keras_ad.training.weights import require_weights
+from keras_ad.workflows.describing import describe
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class PendingRun:
         predictions = by_person(examples, classes)
         write_table(predictions, folder.predictions)
         metrics = _metrics(predictions, plan, self.config)
-        if plan.settings.kind.sees_slices:
+        if plan.on_slices:
             write_table(examples, folder.slice_predictions)
             metrics["weights"] = self.config.weights or "random"
             metrics["slices"] = fold_scores(examples, classes)
@@ -95,6 +97,9 @@ class PendingRun:
             given = {1: np.array(read_json(folder.fold(1).validation_probabilities))}
             validated = example_table(plan.items, plan.splits, given, classes, "validation")
             write_table(validated, folder.validation_predictions)
+        folds = {number: folder.fold(number) for number in plan.folds}
+        metrics["energy"] = energy_summary(folds, plan.settings.energy.carbon_intensity)
+        describe(plan, self.config, self.config.manifest).write(folder.path)
         write_json(folder.metrics, metrics)
         write_run_page(FinishedRun.read(folder.path))
         return metrics

@@ -14,9 +14,9 @@ from keras_ad.cohorts.manifest import (
 )
 from keras_ad.cohorts.people import summary
 from keras_ad.cohorts.people.labels import with_classes
-from keras_ad.cohorts.people.selection import choose_people, with_failures
+from keras_ad.cohorts.people.selection import with_failures
 from keras_ad.cohorts.volumes import has_all_volumes
-from keras_ad.data.plan import Plan, plan_run
+from keras_ad.data.plan import Plan, people_for, plan_run
 from keras_ad.errors import InputError
 from keras_ad.files import atomic, file_hash, write_text
 from keras_ad.progress import duration, say
@@ -61,8 +61,8 @@ def run(
     if not folder.metrics.exists():
         require_weights(settings)
     # All who could be drawn stay in the manifest, so that a scan that fails QC can be replaced.
-    everyone = settings.people.without_sampling()
-    usable = choose_people(found.rows, everyone, seed=0, needs_image=plan.needs_images)
+    everyone = settings.model_copy(update={"people": settings.people.without_sampling()})
+    usable = people_for(found.rows, everyone)
     rows = _among(found.rows, usable.rows["scan"])
     excluded = pd.concat([found.excluded, usable.excluded])
     first_drawn = _among(rows, plan.selection.rows["scan"])
@@ -77,7 +77,7 @@ def run(
 
     failures = []
     if needs_scans:
-        prepared = _preprocess_those_drawn(manifest, plan.needs_images, settings, jobs)
+        prepared = _preprocess_those_drawn(manifest, settings, jobs)
         manifest, failures = prepared.manifest, prepared.failures
     try:
         trained = train(manifest, folder.path, settings=settings, jobs=jobs)
@@ -96,9 +96,7 @@ def _needs_scans(rows: pd.DataFrame, plan: Plan) -> bool:
     return has_images and (plan.needs_images or to_measure)
 
 
-def _preprocess_those_drawn(
-    manifest: Path, needs_image: bool, settings: Settings, jobs: int | None
-) -> Preprocessed:
+def _preprocess_those_drawn(manifest: Path, settings: Settings, jobs: int | None) -> Preprocessed:
     """Draw, preprocess, and draw again without the failures, until nobody new is drawn."""
     rows, excluded = read_manifest(manifest), read_exclusions(manifest)
     out, tried = manifest.with_name("preprocessed"), set[str]()
@@ -106,9 +104,7 @@ def _preprocess_those_drawn(
     while True:
         known = with_failures(rows, prepared.problems)
         try:
-            drawn = choose_people(
-                known, settings.people, seed=settings.seed, needs_image=needs_image
-            )
+            drawn = people_for(known, settings)
         except InputError as error:
             raise InputError(*prepared.failures, *error.problems) from error
         if tried.issuperset(drawn.rows["scan"]):

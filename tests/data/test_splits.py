@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,3 +83,18 @@ def test_people_whom_a_search_saw_and_their_copies_are_never_tested(by):
     assert set(rows["subject"]) - set(tested["subject"]) == {"00", "01", "02", "39"}
     for fold, people in splits.query("role != 'test'").groupby("fold"):
         assert not set(people[by]) & set(tested.loc[tested["fold"] == fold, by])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_smaller_training_shares_lie_within_larger_ones_and_test_the_same_people(seed):
+    rows = scans(70, 30)
+    splits = [
+        split_people(rows, CLASSES, Splitting(folds=5, training_share=share), seed)
+        for share in (1, 0.6, 0.2, 0.01)
+    ]
+    for larger, smaller in pairwise(splits):
+        assert len(smaller.merge(larger)) == len(smaller)
+        assert (smaller["role"] == "test").sum() == 100
+    learners = [(each["role"] != "test").sum() / 5 for each in splits]
+    np.testing.assert_allclose(learners, [80, 48, 16, 4], atol=1)
+    assert (splits[-1].merge(rows).groupby(["fold", "role"])["label"].nunique() == 2).all()

@@ -24,12 +24,35 @@ def demographics(selection: Selection) -> list[dict[str, str]]:
     ]
 
 
+def by_phase(selection: Selection) -> list[dict[str, str]]:
+    """Table rows for each class and phase, or cohort where there is none. Ages are at the scans."""
+    rows = selection.rows.reindex(columns=["subject", "cohort", "phase", "label", "sex", "age"])
+    rows["dataset"] = rows["phase"].astype("str").fillna(rows["cohort"])
+    scans = rows[~visit_names(selection.rows).duplicated()]
+    return [
+        {"Class": name, "Dataset": dataset, "People": str(members["subject"].nunique())}
+        | {"Scans": str(len(members)), "Age range": _range(members["age"].dropna())}
+        | {"F / M, people": _sexes(members.groupby("subject")["sex"].first())}
+        | {"F / M, scans": _sexes(members["sex"])}
+        for name in selection.classes
+        for dataset, members in scans[scans["label"] == name].groupby("dataset")
+    ]
+
+
+def _sexes(sexes: pd.Series) -> str:
+    return " / ".join(str((sexes == sex).sum()) for sex in "FM")
+
+
+def _range(values: pd.Series) -> str:
+    return "n/a" if values.empty else f"{values.min():.1f} to {values.max():.1f}"
+
+
 def _described(members: pd.DataFrame, everyone: pd.DataFrame) -> dict[str, str]:
     cells = {"People": str(len(members))}
     if everyone["scans"].max() > 1:
         cells["Scans"] = str(members["scans"].sum())
     if everyone["sex"].notna().any():
-        cells["F / M"] = " / ".join(str((members["sex"] == sex).sum()) for sex in "FM")
+        cells["F / M"] = _sexes(members["sex"])
     known = [name for name in MEASURES if everyone[name].notna().any()]
     return cells | {MEASURES[name]: _mean_and_sd(members[name].dropna()) for name in known}
 

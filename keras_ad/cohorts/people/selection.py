@@ -1,6 +1,6 @@
 """Choosing the people of a run. Each step gives a reason for every scan that it leaves out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -36,10 +36,18 @@ class Selection:
         return counts.reindex(columns=self.classes, fill_value=0)
 
 
-def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image: bool) -> Selection:
+def choose_people(
+    rows: pd.DataFrame,
+    people: People,
+    *,
+    seed: int,
+    needs_image: bool,
+    or_any_of: Sequence[str] = (),
+) -> Selection:
     """Label a manifest's rows and choose among them. Every row ends in `rows` or in `excluded`.
 
-    The order of the rows does not matter, and choosing among the chosen changes nothing.
+    The order of the rows does not matter, and choosing among the chosen changes nothing. A value
+    in one of the columns `or_any_of` makes up for an image that is needed.
     """
     rows = with_one_spelling(rows).sort_values(["subject", "scan"], ignore_index=True)
     people = with_classes(people, rows)
@@ -49,7 +57,9 @@ def choose_people(rows: pd.DataFrame, people: People, *, seed: int, needs_image:
     unusable = scans["unlabelled"].mask(scans["rated"]).fillna(_too_young(scans, people))
     if needs_image:
         # A scan that failed QC may have no image for that very reason, which is given below.
-        unusable = unusable.fillna(_reason(~scans["has_image"] & (scans["qc"] != "fail"), NO_IMAGE))
+        lacks = ~scans["has_image"] & (scans["qc"] != "fail")
+        others = rows.loc[scans.index, rows.columns.str.lower().isin(map(str.lower, or_any_of))]
+        unusable = unusable.fillna(_reason(lacks & others.isna().all(axis=1), NO_IMAGE))
     # Scans outside the task still count as visits: someone who has gone on to CDR 0.5
     # must not come back as a control through an earlier scan.
     visits = scans[unusable.isna()]

@@ -15,16 +15,23 @@ DEPTHS = (3, 4, 6, 3)
 
 
 def resnet34(pixels: Tensor) -> Tensor:
-    return _resnet(pixels, _plain_branch)
+    return pooled_feature_map(_stages(pixels, _plain_branch, DEPTHS))
 
 
 def resnet50(pixels: Tensor) -> Tensor:
-    return _resnet(pixels, _bottleneck_branch)
+    return pooled_feature_map(_stages(pixels, _bottleneck_branch, DEPTHS))
 
 
-def _resnet(pixels: Tensor, branch: Callable[[Tensor, int, int, str], Tensor]) -> Tensor:
+def resnet50_at_stride_16(pixels: Tensor) -> Tensor:
+    """The map that a hybrid ViT takes."""
+    return _stages(pixels, _bottleneck_branch, DEPTHS[:3])
+
+
+def _stages(
+    pixels: Tensor, branch: Callable[[Tensor, int, int, str], Tensor], depths: tuple[int, ...]
+) -> Tensor:
     x = halving_max_pool(conv_norm(pixels, 64, 7, 2, names=("conv1", "bn1")))
-    for stage, depth in enumerate(DEPTHS):
+    for stage, depth in enumerate(depths):
         for block in range(depth):
             name = f"layer{stage + 1}.{block}"
             stride = 2 if stage and not block else 1
@@ -33,7 +40,7 @@ def _resnet(pixels: Tensor, branch: Callable[[Tensor, int, int, str], Tensor]) -
                 names = f"{name}.downsample.0", f"{name}.downsample.1"
                 x = conv_norm(x, change.shape[-1], 1, stride, activation=None, names=names)
             x = layers.ReLU()(layers.Add()([x, change]))
-    return pooled_feature_map(x)
+    return x
 
 
 def _plain_branch(x: Tensor, width: int, stride: int, name: str) -> Tensor:

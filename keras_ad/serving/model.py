@@ -1,0 +1,62 @@
+"""A model on disk: an export, or the folds of a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from keras_ad.data.crops import CropStore
+from keras_ad.errors import InputError
+from keras_ad.reports.scores import SYNTHETIC
+from keras_ad.runs.description import FILE, Description
+from keras_ad.runs.finished import FinishedRun
+from keras_ad.runs.folder import RunFolder
+from keras_ad.workflows.describing import describe
+from keras_ad.workflows.explain import restored_plan
+
+RESEARCH_ONLY = "For research only: this is no diagnosis."
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    path: Path
+    description: Description
+
+    @classmethod
+    def open(
+        cls, path: str | Path, fold: int | None = None, manifest: str | Path | None = None
+    ) -> Self:
+        """With `fold`, only that one. A run without a description needs its `manifest` for one."""
+        folder = RunFolder(Path(path))
+        if folder.config.is_file():
+            description = _of_run(FinishedRun.read(folder.path), manifest)
+        elif (folder.path / FILE).is_file():
+            description = Description.read(folder.path)
+        else:
+            raise InputError(
+                f"{path}: not a model. Name the --out folder of `export`, `train` or `run`."
+            )
+        model = cls(folder.path, description if fold is None else description.only(fold))
+        if gone := [file for file in model.files.values() if not file.is_file()]:
+            raise InputError(*(f"{file} is gone. Restore it, or train again." for file in gone))
+        return model
+
+    @property
+    def files(self) -> dict[int, Path]:
+        """An export lays its folds out as a run does."""
+        return {fold: RunFolder(self.path).fold(fold).model for fold in self.description.folds}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What must go wherever its answers go."""
+        description = self.description
+        leaks = [f"In its training: {leak}" for leak in description.leaks]
+        return [RESEARCH_ONLY, *[SYNTHETIC] * description.synthetic, *leaks]
+
+
+def _of_run(run: FinishedRun, manifest: str | Path | None) -> Description:
+    if (run.folder.path / FILE).is_file():
+        return Description.read(run.folder.path)
+    plan = restored_plan(run, manifest, CropStore(run.folder.crops, jobs=None))
+    description = describe(plan, run.config, Path(manifest or run.config.manifest))
+    description.write(run.folder.path)
+    return description

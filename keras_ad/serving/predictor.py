@@ -1,0 +1,102 @@
+"""A model's folds in one worker, which gets ready while the scans are being prepared."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+import numpy as np
+
+from keras_ad.backend import configure
+from keras_ad.data.examples import Examples
+from keras_ad.data.layout import Layout
+from keras_ad.errors import InputError
+from keras_ad.jobs import Failure, Workers
+from keras_ad.quiet import silenced
+from keras_ad.serving.cases import Cases
+from keras_ad.serving.model import StoredModel
+
+if TYPE_CHECKING:
+    import keras
+
+Result = TypeVar("Result")
+
+EXAMPLES_AT_ONCE = 8
+
+
+class Predictor:
+    """Use it in a `with` block, from one thread at a time."""
+
+    def __init__(self, model: StoredModel) -> None:
+        self.model, self._workers, self._thread = model, Workers(1), ThreadPoolExecutor(1)
+
+    def __enter__(self) -> Self:
+        self._ready = self._thread.submit(self._in_worker, _warm_up)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.shutdown()
+        self._workers.__exit__()
+
+    def probabilities(self, cases: Cases) -> np.ndarray:
+        """`(folds, examples, classes)`."""
+        by_fold = {fold: cases.examples(fold) for fold in self.model.files}
+        return self.run(partial(_probabilities, by_fold))
+
+    def run(self, function: Callable[[StoredModel], Result]) -> Result:
+        """In the worker, where it may use `each_fold`. Raises `InputError` if it fails."""
+        self._ready.exception()
+        return self._in_worker(function)
+
+    def _in_worker(self, function: Callable[[StoredModel], Result]) -> Result:
+        ((_, outcome),) = self._workers.run(function, [self.model])
+        if isinstance(outcome, Failure):
+            raise InputError(f"The model {self.model.path} failed. {outcome.reason}")
+        return outcome
+
+
+@contextmanager
+def each_fold(model: StoredModel) -> Iterator[Iterator[tuple[int, "keras.Model"]]]:
+    """One network that takes each fold's weights in turn: it is traced once, and memory is flat."""
+    with silenced():
+        configure(model.description.model, precision="float32")
+        first = next(iter(model.files.values()))
+        yield _with_weights(_network(first, first.stat().st_mtime_ns), model)
+
+
+def _with_weights(
+    network: "keras.Model", model: StoredModel
+) -> Iterator[tuple[int, "keras.Model"]]:
+    for fold, file in model.files.items():
+        network.load_weights(file)
+        yield fold, network
+
+
+@lru_cache(maxsize=1)
+def _network(file: Path, version: int) -> "keras.Model":
+    from keras_ad.models import load
+
+    return load(file)
+
+
+def _warm_up(model: StoredModel) -> None:
+    """On as many examples as one scan has, so that they meet a graph that is traced already."""
+    images = model.description.images
+    layout = Layout.model_validate(images.layout) if images else None
+    count = len(layout.names) if layout and layout.of_slices else 1
+    with each_fold(model) as folds:
+        _, network = next(folds)
+        for size in {min(count, EXAMPLES_AT_ONCE), count % EXAMPLES_AT_ONCE} - {0}:
+            shapes = {name: (size, *each.shape[1:]) for name, each in network.input.items()}
+            network.predict_on_batch({name: np.zeros(s, np.float32) for name, s in shapes.items()})
+
+
+def _probabilities(by_fold: dict[int, Examples], model: StoredModel) -> np.ndarray:
+    def of(network: "keras.Model", examples: Examples) -> np.ndarray:
+        parts = examples.in_parts(EXAMPLES_AT_ONCE)
+        return np.concatenate([network.predict_on_batch(part) for part in parts])
+
+    with each_fold(model) as folds:
+        return np.array([of(network, by_fold[fold]) for fold, network in folds], float)

@@ -1,0 +1,140 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from keras_ad import InputError, predict
+from keras_ad.cohorts.manifest import read_manifest
+from keras_ad.data.crops import CropStore
+from keras_ad.imaging.synthetic import write_cohort
+from keras_ad.jobs import Workers
+from keras_ad.runs.finished import FinishedRun
+from keras_ad.serving import predictor
+from keras_ad.serving.cases import prepare_cases
+from keras_ad.serving.model import StoredModel
+from keras_ad.serving.values import scan_row
+from keras_ad.workflows.explain import restored_plan
+
+BY_FOLD = {
+    "regions__names": ("fornix_left", "hippocampus_left", "hippocampus_right", "frontal_left"),
+    "regions__by_fold": (("hippocampus_right", "fornix_left"), ("hippocampus_left", "fornix_left")),
+}
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Jobs run in this process, which has loaded Keras already."""
+
+    def start():
+        monkeypatch.setattr(Workers, "run", lambda _, do, jobs, *__: ((j, do(j)) for j in jobs))
+        monkeypatch.setattr(predictor, "configure", lambda *_, **__: None)
+        monkeypatch.setattr(predictor, "_warm_up", lambda _: None)
+
+    return start
+
+
+def checked(manifest):
+    return read_manifest(manifest).assign(qc="pass")
+
+
+@pytest.mark.parametrize(
+    ("model", "changes"),
+    [
+        ("multi-roi", BY_FOLD),
+        ("vi-adim", {}),
+        ("smmt", {"inputs": "mri,clinical,volumes"}),
+    ],
+)
+def test_a_new_scan_gets_the_inputs_that_training_gave(
+    untrained_run, cohort, tmp_path, model, changes
+):
+    run = untrained_run(model, **changes)
+    plan = restored_plan(FinishedRun.read(run), None, CropStore(run / "crops", 1))
+    for fold in plan.folds:
+        rows = checked(cohort)
+        rows = rows[rows["subject"].isin(plan.members(fold, "test")["subject"])]
+        cases = prepare_cases(rows, StoredModel.open(run, fold).description, tmp_path)
+        ours, theirs = cases.examples(fold).inputs(), plan.examples(fold, "test").inputs()
+        assert ours.keys() == theirs.keys()
+        for name in ours:
+            np.testing.assert_array_equal(ours[name], theirs[name])
+        assert not cases.rows["is_seen"].any()
+
+
+def test_new_people_are_scored_and_those_trained_on_are_named(
+    untrained_run, cohort, here, tmp_path
+):
+    from keras_ad.models import load
+
+    run, known = untrained_run("smmt"), checked(cohort)
+    new = checked(write_cohort(tmp_path, people=7, seed=1, space="mni", voxel_mm=8))
+    new = new.assign(subject=[f"=new{number}" for number in range(7)], scan=None)
+    new.loc[0, "subject"] = known["subject"][0].upper()
+    new.loc[1, "image"] = known["image"][1]
+    new.loc[2, "image"] = str(tmp_path / "absent.nii")
+    new.loc[3, ["image", "age"]] = None, 20
+    new.to_csv(tmp_path / "new.csv", index=False)
+    here()
+    predicted = predict(run, tmp_path / "new.csv", tmp_path / "P.csv")
+
+    table = pd.read_csv(tmp_path / "P.csv")
+    assert table["p_AD"].isna().tolist() == [False, False, True, False, False, False, False]
+    assert "absent.nii is missing" in table["reason"][2]
+    assert "only its values count" in table["notes"][3]
+    assert "age of 20 is far outside" in table["notes"][3]
+    assert not table["subject"].str.startswith("=").any()
+    cases = prepare_cases(new[4:5].assign(scan="s"), StoredModel.open(run).description, tmp_path)
+    folds = [load(run / f"fold-{k}" / "model.keras")(cases.examples(k).inputs()) for k in (1, 2)]
+    assert table["p_AD"][4] == pytest.approx(np.mean(folds, (0, 1))[1], abs=1e-5)
+
+    assert sorted(predicted.validation.trained_on) == sorted(new["subject"][:2])
+    assert predicted.validation.scores.rows[0]["People"] == "4"
+    assert new["subject"][0] in predicted.validation.page.read_text()
+    assert len(predicted.failures) == 1
+
+
+def test_volumes_of_another_method_are_not_fed_in(untrained_run, cohort, tmp_path):
+    description = StoredModel.open(untrained_run("multi-roi", **BY_FOLD)).description
+    rows = checked(cohort)[:3].assign(volumes_source=["a ruler", "a guess", "a guess"])
+    rows.loc[2, ["given_volumes_source", "given_hippocampus_left"]] = "a ruler", "3500"
+    cases = prepare_cases(rows, description, tmp_path)
+    expected = [[1.1e6, 4000], [np.nan, np.nan], [np.nan, 3500]]
+    np.testing.assert_array_equal(cases.examples(1).features["volumes"], expected)
+    flagged = ["(a guess) are not used" in " ".join(notes) for notes in cases.rows["notes"]]
+    assert flagged == [False, True, False]
+
+
+def test_a_raw_scan_that_fails_qc_gets_a_reason_and_no_probability(untrained_run, here, tmp_path):
+    run = untrained_run("vi-adim")
+    (tmp_path / "head.nii.gz").write_bytes(b"not a scan")
+    here()
+    predicted = predict(run, tmp_path / "head.nii.gz", tmp_path / "P.csv")
+    assert predicted.table["p_AD"].isna().all()
+    assert "head: It failed QC" in predicted.failures[0]
+    assert "damaged" in predicted.failures[0]
+
+
+def test_bad_values_are_named(untrained_run, tmp_path):
+    description = StoredModel.open(untrained_run("smmt")).description
+    row = scan_row(
+        tmp_path / "a.nii.gz", {"Sex": "female", "APOE": "e4/e3", "age": 70}, description
+    )
+    assert row.loc[0, ["subject", "sex", "apoe", "age"]].tolist() == ["a", "F", "3/4", 70]
+    with pytest.raises(InputError, match=r"(?s)age: cannot be 'old'.*mmse: cannot be '45'"):
+        scan_row(tmp_path, {"mmse": 45, "age": "old"}, description)
+    with pytest.raises(InputError, match=r"(?s)no value called mmes.*takes: age, apoe, mmse, sex"):
+        scan_row(tmp_path, {"mmes": 25}, description)
+
+
+def test_no_file_of_the_users_is_overwritten(untrained_run, cohort):
+    with pytest.raises(InputError, match="is not from `predict`, and is kept"):
+        predict(untrained_run("smmt"), cohort, cohort)
+
+
+def test_the_description_names_nobody_and_an_older_run_gets_one(untrained_run, cohort, tmp_path):
+    run = shutil.copytree(untrained_run("smmt"), tmp_path / "run")
+    text = (run / "description.json").read_text()
+    assert not any(subject.lower() in text.lower() for subject in pd.read_csv(cohort)["subject"])
+    (run / "description.json").unlink()
+    assert StoredModel.open(run).description == StoredModel.open(untrained_run("smmt")).description
