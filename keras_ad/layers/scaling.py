@@ -64,12 +64,16 @@ class CropCentring(layers.Layer):
         self.spread = self.add_weight((), "ones", trainable=False, name="spread")
 
     def adapt(self, scans: Iterable[np.ndarray]) -> None:
-        """Learn from the crops of training people, one scan at a time."""
+        """Learn from the crops of training people, one scan at a time. NaN marks no scan."""
         count, total, squares = 0, np.zeros(self.mean.shape), 0.0
         for crops in scans:
+            if np.isnan(crops).any():
+                continue
             count += 1
             total += crops
             squares += np.square(crops, dtype=float).mean()
+        if not count:
+            return
         variance = squares / count - np.square(total / count).mean()
         self.mean.assign(total / count)
         self.spread.assign(np.sqrt(max(variance, keras.config.epsilon())))

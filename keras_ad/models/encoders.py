@@ -7,7 +7,14 @@ import keras
 from keras import layers, ops
 
 from keras_ad.errors import InputError
-from keras_ad.layers import CategoryTokens, ConvBlock, FeatureTokens, Linear, MinMaxScaling
+from keras_ad.layers import (
+    CategoryTokens,
+    ConvBlock,
+    CropCentring,
+    FeatureTokens,
+    Linear,
+    MinMaxScaling,
+)
 from keras_ad.layers.tensors import Tensor
 
 EMBEDDING_WIDTH = 32
@@ -43,8 +50,12 @@ def encode(
     if numbers:
         modalities.append(_numerical(ops.concatenate(numbers, 1), width))
     if size:
-        inputs["mri"] = keras.Input((size, size, 1), dtype="float32", name="mri")
-        modalities.append(_image(inputs["mri"], cnn_widths, width))
+        image = inputs["mri"] = keras.Input((size, size, 1), dtype="float32", name="mri")
+        if not modalities:
+            # Brains are so alike that the loss would stay flat for hundreds of steps. Beside other
+            # inputs the images stay as they are, since centred ones are sooner memorised.
+            image = CropCentring(name="mri_scaling")(image)
+        modalities.append(_image(image, cnn_widths, width))
     return inputs, modalities
 
 

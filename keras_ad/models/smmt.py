@@ -44,7 +44,8 @@ def SMMT(
 
     Set `size` or `volumes` to 0, or `categories` to `()`, to leave that input out. A sample with
     no image, no number or no category skips that step of the cascade. The layer `feature_map` holds
-    the CNN's last map.
+    the CNN's last map. Where the image is the sole input, the layer `mri_scaling` subtracts the
+    mean image once it is adapted.
 
     Args:
         categories: For each clinical column, 0 if it is a number, or else how many categories it

@@ -89,6 +89,15 @@ def test_codes_are_not_scaled_and_stay_missing_if_no_training_person_had_one():
     np.testing.assert_array_equal(scaling(np.array([[70, 3, 1]])), [[0.5, 3, np.nan]])
 
 
+def test_centring_learns_nothing_from_a_missing_image():
+    centring, missing = layers.CropCentring(), np.full(2, np.nan)
+    centring.build((None, 2))
+    centring.adapt([missing])
+    np.testing.assert_array_equal(centring(np.array([[1.0, 4]])), [[1, 4]])
+    centring.adapt([np.array([1, 4]), missing, np.array([3, 2])])
+    np.testing.assert_array_equal(centring(np.array([[1, 4], missing])), [[-1, 1], missing])
+
+
 @pytest.mark.parametrize("whole", [False, True])
 @pytest.mark.parametrize("ratio", [0, 0.3, 1])
 def test_masking_is_equation_4_in_training_alone(ratio, whole):

@@ -193,6 +193,8 @@ def test_table_i_finds_a_planted_sign_in_few_people(name, sign):
         images[labels == 1, 20:28, 36:44] -= 0.3
         options["categories"] = ()
     model = build(name, **options)
+    if sign == "image":
+        model.get_layer("mri_scaling").adapt(images[:88])
     model.compile(keras.optimizers.Adam(1e-3), "sparse_categorical_crossentropy", jit_compile=False)
     model.fit({k: v[:88] for k, v in inputs.items()}, labels[:88], 8, epochs=15, verbose=0)
     guesses = np.argmax(model({k: v[88:] for k, v in inputs.items()}), 1)
