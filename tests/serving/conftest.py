@@ -3,8 +3,10 @@ from functools import cache
 import pandas as pd
 import pytest
 
-from keras_ad import load_settings, train
+from keras_ad import InputError, load_settings, train
 from keras_ad.imaging.synthetic import write_cohort
+from keras_ad.jobs import Failure, Workers
+from keras_ad.serving import predictor
 
 BLOCKS = {"width": 16, "heads": 2, "mlp_width": 16, "depth": 1}
 TINY = {
@@ -45,3 +47,21 @@ def untrained_run(cohort, guessing, tmp_path_factory):
         return folder
 
     return run
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Once it is called, jobs run in this process, which has loaded Keras already."""
+
+    def attempt(function, item):
+        try:
+            return item, function(item)
+        except InputError as error:
+            return item, Failure(str(error))
+
+    def start():
+        monkeypatch.setattr(Workers, "run", lambda _, do, jobs, *__: (attempt(do, j) for j in jobs))
+        monkeypatch.setattr(predictor, "configure", lambda *_, **__: None)
+        monkeypatch.setattr(predictor, "_warm_up", lambda _: None)
+
+    return start

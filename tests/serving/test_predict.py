@@ -8,9 +8,7 @@ from keras_ad import InputError, predict
 from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.data.crops import CropStore
 from keras_ad.imaging.synthetic import write_cohort
-from keras_ad.jobs import Workers
 from keras_ad.runs.finished import FinishedRun
-from keras_ad.serving import predictor
 from keras_ad.serving.cases import prepare_cases
 from keras_ad.serving.model import StoredModel
 from keras_ad.serving.values import scan_row
@@ -20,18 +18,6 @@ BY_FOLD = {
     "regions__names": ("fornix_left", "hippocampus_left", "hippocampus_right", "frontal_left"),
     "regions__by_fold": (("hippocampus_right", "fornix_left"), ("hippocampus_left", "fornix_left")),
 }
-
-
-@pytest.fixture
-def here(monkeypatch):
-    """Jobs run in this process, which has loaded Keras already."""
-
-    def start():
-        monkeypatch.setattr(Workers, "run", lambda _, do, jobs, *__: ((j, do(j)) for j in jobs))
-        monkeypatch.setattr(predictor, "configure", lambda *_, **__: None)
-        monkeypatch.setattr(predictor, "_warm_up", lambda _: None)
-
-    return start
 
 
 def checked(manifest):
@@ -121,7 +107,7 @@ def test_bad_values_are_named(untrained_run, tmp_path):
         tmp_path / "a.nii.gz", {"Sex": "female", "APOE": "e4/e3", "age": 70}, description
     )
     assert row.loc[0, ["subject", "sex", "apoe", "age"]].tolist() == ["a", "F", "3/4", 70]
-    with pytest.raises(InputError, match=r"(?s)age: cannot be 'old'.*mmse: cannot be '45'"):
+    with pytest.raises(InputError, match=r"(?s)mmse: cannot be '45'.*age: cannot be 'old'"):
         scan_row(tmp_path, {"mmse": 45, "age": "old"}, description)
     with pytest.raises(InputError, match=r"(?s)no value called mmes.*takes: age, apoe, mmse, sex"):
         scan_row(tmp_path, {"mmes": 25}, description)
