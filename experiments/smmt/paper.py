@@ -24,9 +24,9 @@ PAPER = Paper(
             | {"training.epochs": 1, "training.micro_batch": 8},
         ),
         "small": Scale(
-            "slices of 64 pixels, 15 epochs and one seed; the transformers and FusionNet are an "
-            "eighth as wide, and SMMT's CNN half as wide",
-            {"slices.size": 64, "training.epochs": 15, "split.repeats": 1}
+            "slices of 64 pixels, 12 epochs, 3 folds and one seed; the transformers and FusionNet "
+            "are an eighth as wide, and SMMT's CNN half as wide",
+            {"slices.size": 64, "training.epochs": 12, "split.folds": 3, "split.repeats": 1}
             | {"network.width": 64, "network.mlp_width": 128, "network.head_widths": (32,)}
             | {"network.cnn_widths": (16, 32, 64, 128)},
         ),
