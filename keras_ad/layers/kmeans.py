@@ -35,7 +35,9 @@ def _sample_clusters(sample: tuple[Tensor]) -> tuple[Tensor]:
     numbers = np.arange(count, dtype="int32")
 
     def highest(directions: Tensor, thresholds: Tensor) -> Tensor:
-        return ops.argmax(directions @ ops.transpose(points) - thresholds, 0)
+        scores = directions @ ops.transpose(points) - thresholds
+        # Keras's argmax of floats first looks for -0.0, with an operation that LiteRT lacks.
+        return ops.argmax(ops.cast(scores >= ops.max(scores, 0), "int32"), 0)
 
     centres = ops.take(points, (2 * numbers + 1) * tokens // (2 * count), axis=0)
     # By distance, the centres nearest the mean would take most points, and leave more pairs.

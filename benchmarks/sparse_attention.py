@@ -1,0 +1,253 @@
+"""Sparse attention, clustering included, beside our dense attention and PyTorch's.
+
+A turn is a forward and a backward pass with 4 heads of 32, on tokens that no turn before it had.
+Each contender has a process to itself, and they take turns. The real tokens are what an untrained
+multi-ROI network's first block gets from OASIS-1.
+
+python benchmarks/sparse_attention.py [DATA]    DATA is KERAS_AD_TEST_DATA's folder by default
+"""
+
+import argparse
+import ctypes
+import os
+import re
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from heads import print_table
+from joblib.externals import loky
+
+import keras_ad
+from keras_ad.data.crops import cut_crops
+from keras_ad.quiet import silenced
+from keras_ad.settings.study import load_settings
+
+WIDTH, HEADS, BATCH = 128, 4, 6
+SPARSE, DENSE, PYTORCH = "Sparse", "Dense", "PyTorch"
+PRECISIONS = ("bfloat16", "float32")
+# oneDNN compiles a kernel for each size of cluster that it meets. Dense attention has one size.
+WARM_UPS = 5
+# A dense turn on more tokens takes seconds, and varies little.
+MOST_TOKENS_FOR_ALL_ROUNDS, FEWER_ROUNDS = 2320, 2
+
+
+class Case(NamedTuple):
+    kind: str
+    tokens: int
+    batch: int
+    with_projections: bool = False
+
+
+CASES = [
+    Case("Gaussian", 256, BATCH),
+    Case("Gaussian", 1024, BATCH),
+    Case("Gaussian", 2320, BATCH),
+    Case("Gaussian", 4096, 2),
+    Case("Gaussian", 16384, 1),
+    Case("real", 2320, BATCH),
+    Case("Gaussian", 256, BATCH, with_projections=True),
+    Case("Gaussian", 2320, BATCH, with_projections=True),
+    Case("real", 2320, BATCH, with_projections=True),
+]
+
+
+def first_block(scans: list[Path]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The tokens that reach the first attention layer, and its weights."""
+    import keras
+
+    rows = pd.DataFrame({"subject": map(str, scans), "image": scans, "space": "aligned"})
+    with tempfile.TemporaryDirectory() as cache_folder:
+        crops = np.load(cut_crops(rows, load_settings().regions, Path(cache_folder)).path)
+    keras.utils.set_random_seed(0)
+    model = keras_ad.models.MultiROITransformer()
+    layer, rng = model.get_layer("block_1_attention"), np.random.default_rng(0)
+    features = {
+        name: rng.random((len(scans), *model.input[name].shape[1:]))
+        for name in ("clinical", "volumes")
+    }
+    tokens = keras.Model(model.input, layer.input).predict({"mri": crops, **features}, verbose=0)
+    return tokens, layer.get_weights()
+
+
+def cluster_sizes(tokens: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
+    """`(samples, clusters)`, largest first."""
+    from keras_ad.layers import SparseAttention
+    from keras_ad.layers.kmeans import cluster_count
+
+    layer = SparseAttention(HEADS)
+    layer.build(tokens.shape)
+    layer.set_weights(weights)
+    count = cluster_count(tokens.shape[1])
+    sizes = [np.bincount(row, minlength=count) for row in layer.clusters(tokens).numpy()]
+    return np.sort(sizes)[:, ::-1]
+
+
+def keras_turn(name: str, precision: Any, case: Case, weights: list, inputs: list) -> Callable:
+    import tensorflow as tf
+
+    layer, step = keras_step(name, precision, case)
+    layer.set_weights(weights)
+    return partial(step, *(tf.cast(array, precision) for array in inputs))
+
+
+@cache
+def keras_step(name: str, precision: Any, case: Case) -> tuple[Any, Callable]:
+    keras_ad.configure("multi-roi", precision=precision)
+    import tensorflow as tf
+
+    from keras_ad.layers import SelfAttention, SparseAttention
+
+    layer = SparseAttention(HEADS) if name == SPARSE else SelfAttention(HEADS)
+    layer.build((None, case.tokens, WIDTH))
+    forward = layer if case.with_projections else layer.attend
+    options = {"training": True} if name == SPARSE else {}
+    weights = [weight.value for weight in layer.weights] if case.with_projections else []
+
+    @tf.function(autograph=False)
+    def step(upstream: tf.Tensor, *inputs: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        output = forward(*inputs, **options)
+        return output, tf.gradients(output, [*inputs, *weights], upstream)
+
+    return layer, step
+
+
+def pytorch_turn(_: str, precision: str, case: Case, weights: list, inputs: list) -> Callable:
+    import torch
+    from torch.nn import functional as F
+
+    dtype = getattr(torch, precision)
+    upstream, *leaves = (torch.tensor(array, dtype=dtype, requires_grad=True) for array in inputs)
+    parameters = [torch.tensor(array.T, requires_grad=True) for array in weights]
+    *projections, merge = zip(parameters[::2], parameters[1::2], strict=True)
+
+    def attend(*parts: torch.Tensor, scale: float | None) -> torch.Tensor:
+        by_head = (part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in parts)
+        return F.scaled_dot_product_attention(*by_head, scale=scale).transpose(1, 2).flatten(2)
+
+    def step() -> None:
+        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
+            if case.with_projections:
+                parts = (F.linear(leaves[0], *projection) for projection in projections)
+                output = F.linear(attend(*parts, scale=None), *merge)
+            else:
+                output = attend(*leaves, scale=1)
+        output.backward(upstream)
+
+    return step
+
+
+def take_turn(
+    name: str, precision: str, case: Case, weights: list, tokens: np.ndarray, for_memory: bool
+) -> float:
+    """Its seconds, or the MiB that it adds to the peak once free memory is given back."""
+    inputs = [np.random.default_rng(0).standard_normal(tokens.shape, "float32"), tokens]
+    if not case.with_projections:
+        query, key, value = (tokens @ weights[at] + weights[at + 1] for at in (0, 2, 4))
+        inputs[1:] = query * (WIDTH // HEADS) ** -0.5, key, value
+    with silenced():
+        prepare = pytorch_turn if name == PYTORCH else keras_turn
+        turn = prepare(name, precision, case, weights, inputs)
+        return peak_growth(turn) if for_memory else seconds(turn)
+
+
+def seconds(turn: Callable) -> float:
+    start = time.perf_counter()
+    turn()
+    return time.perf_counter() - start
+
+
+def peak_growth(turn: Callable) -> float:
+    def peak() -> float:
+        return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = peak()
+    turn()
+    return peak() - before
+
+
+def compare(workers: dict, case: Case, weights: list, batches: np.ndarray) -> dict[str, str]:
+    """A line of the table. The first batches warm up, and the last measures memory."""
+
+    def submit(contender: tuple[str, str], tokens: np.ndarray, for_memory: bool = False) -> Any:
+        return workers[contender].submit(take_turn, *contender, case, weights, tokens, for_memory)
+
+    warming = [
+        submit(contender, tokens)
+        for contender in workers
+        for tokens in batches[: WARM_UPS if contender[0] == SPARSE else 1]
+    ]
+    for turn in warming:
+        turn.result()
+    results = defaultdict(list)
+    for tokens, contender in product(batches[WARM_UPS:-1], workers):
+        results[contender].append(submit(contender, tokens).result())
+    line = {
+        "Tokens": f"{case.tokens:,} {case.kind}",
+        "Batch": str(case.batch),
+        "Projections": "inside" if case.with_projections else "outside",
+    }
+    times = {}
+    for name in (SPARSE, DENSE, PYTORCH):
+        times[name], precision = min(
+            (statistics.median(results[name, precision]), precision) for precision in PRECISIONS
+        )
+        memory = submit((name, precision), batches[-1], for_memory=True).result()
+        line[name] = f"{times[name] * 1000:.1f} ms, {memory:.0f} MiB ({precision})"
+    return line | {"Speed-up": f"{min(times[DENSE], times[PYTORCH]) / times[SPARSE]:.2f}x"}
+
+
+def sizes_line(case: Case, sizes: np.ndarray) -> dict[str, str]:
+    return {
+        "Tokens": f"{case.tokens:,} {case.kind}",
+        "Median size of each cluster": ", ".join(f"{size:.0f}" for size in np.median(sizes, 0)),
+        "Largest of all": str(sizes.max()),
+        "Pairs computed": f"{(sizes**2).sum(1).mean() / case.tokens**2:.1%}",
+    }
+
+
+def report(scans: list[Path], rounds: int) -> None:
+    contenders = product((SPARSE, DENSE, PYTORCH), PRECISIONS)
+    # NumPy's threads would still be spinning when a turn starts.
+    start = partial(loky.ProcessPoolExecutor, 1, env={"OPENBLAS_NUM_THREADS": "1"})
+    workers = {contender: start() for contender in contenders}
+    rng, lines, sizes = np.random.default_rng(0), [], []
+    with silenced():
+        real, weights = first_block(scans[: (WARM_UPS + rounds + 1) * BATCH])
+    for case in CASES:
+        timed = rounds if case.tokens <= MOST_TOKENS_FOR_ALL_ROUNDS else FEWER_ROUNDS
+        turns = WARM_UPS + timed + 1
+        shape = (turns * case.batch, case.tokens, WIDTH)
+        tokens = real if case.kind == "real" else rng.standard_normal(shape, "float32")
+        lines.append(compare(workers, case, weights, tokens.reshape(turns, -1, *shape[1:])))
+        if not case.with_projections:
+            sizes.append(sizes_line(case, cluster_sizes(tokens, weights)))
+    print(f"{loky.cpu_count()} cores. Median wall time, each at its faster precision.\n")
+    print_table(lines)
+    print_table(sizes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = os.environ.get("KERAS_AD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("data", nargs="?", type=Path, default=default)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    scans = sorted((options.data.absolute() / "oasis1-slabs").glob("*.nii.gz"))
+    if len(scans) < (WARM_UPS + options.rounds + 1) * BATCH:
+        parser.error(f"{options.data} has too few scans in oasis1-slabs. Set KERAS_AD_TEST_DATA.")
+    report(scans, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
