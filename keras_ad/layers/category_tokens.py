@@ -29,13 +29,22 @@ class CategoryTokens(layers.Layer):
         self.table = self.add_weight(shape, initializers.RandomNormal(stddev=1.0), name="table")
 
     def call(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        counts = np.array(self.counts, "float32")
-        is_known = (codes >= 0) & (codes < counts) & ops.equal(codes, ops.floor(codes))
-        first_rows = np.cumsum(counts + 1) - (counts + 1)
-        rows = ops.cast(ops.where(is_known, codes, counts) + first_rows, "int32")
+        rows, is_known = self._rows(codes)
         # A product, because a lookup's sparse gradient is not taken by every optimizer.
         tokens = ops.matmul(ops.one_hot(rows, self.table.shape[0]), self.table)
         return tokens, ops.any(is_known, axis=1)
+
+    def fill_unlearned(self, codes: np.ndarray) -> None:
+        """Each row that no training person used becomes their mean token for that column."""
+        table, rows = self.table.numpy(), ops.convert_to_numpy(self._rows(codes)[0])
+        means = np.repeat(table[rows].mean(0), np.add(self.counts, 1), axis=0)
+        self.table.assign(np.where(np.isin(range(len(table)), rows)[:, None], table, means))
+
+    def _rows(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        counts = np.array(self.counts, "float32")
+        is_known = (codes >= 0) & (codes < counts) & ops.equal(codes, ops.floor(codes))
+        first_rows = np.cumsum(counts + 1) - (counts + 1)
+        return ops.cast(ops.where(is_known, codes, counts) + first_rows, "int32"), is_known
 
     def compute_output_spec(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         return (

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import initializers, layers, ops
 
 from keras_ad.layers.tensors import Shape, Tensor
@@ -34,6 +35,11 @@ class FeatureTokens(layers.Layer):
         # Centring only shifts the offset. NaN is replaced first, or it would reach the gradient.
         centred = ops.where(is_missing, ops.zeros_like(values), values - 0.5)
         return ops.where(is_missing, self.missing, centred * self.slope + self.offset)
+
+    def fill_unlearned(self, values: np.ndarray) -> None:
+        """Where no training person lacks a feature, their mean replaces the random token."""
+        # The mean is NaN for the other features, which so keep what they have learned.
+        self.missing.assign(self(values.mean(0, keepdims=True))[0])
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.width)

@@ -29,7 +29,7 @@ class Blueprint:
     def build(self, policy: str, weights: str | None = None) -> keras.Model:
         keras.config.set_dtype_policy(policy)
         kind, shapes = NETWORKS[self.model], dict(self.shapes)
-        first = {name: shapes.get(name, (0,))[0] for name in MODALITIES}
+        first: dict[str, int] = {name: shapes.get(name, (0,))[0] for name in MODALITIES}
         options = self.network.model_dump(include={*kind.options} - {"weights", "trained_blocks"})
         if kind.is_vit:
             options["frozen_blocks"] = self.network.frozen_blocks

@@ -19,6 +19,7 @@ from keras_ad.training.compiled import Steps, Trainer, copy_state
 from keras_ad.training.frozen import thawed_part, with_frozen_outputs
 from keras_ad.training.job import FoldJob
 from keras_ad.training.meter import Spans, metered
+from keras_ad.training.unlearned import fill_unlearned_tokens
 
 
 def train_fold(job: FoldJob) -> None:
@@ -43,6 +44,7 @@ def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]
     if not len(job.test):
         return []
 
+    fill_unlearned_tokens(model, job.train.features, job.settings.kind.is_multimodal_2d)
     with atomic(job.folder.model) as draft:
         model.save(draft)
     size = job.settings.training.examples_at_once

@@ -95,7 +95,7 @@ def _seen(plan: Plan, salt: str) -> dict[str, list[int]]:
     folds_of = defaultdict(set, learned.groupby("subject")["fold"].apply(set))
     # A search has seen them too, and so has every fold through the settings that it chose.
     folds_of |= {subject: set(plan.folds) for subject in plan.settings.split.never_test}
-    seen = defaultdict(set)
+    seen: dict[str, set[int]] = defaultdict(set)
     for row, key in hidden_keys(rows, salt).stack().dropna().droplevel(1).items():
         seen[key] |= folds_of[rows.at[row, "subject"]]
     return {key: sorted(folds) for key, folds in sorted(seen.items()) if folds}
