@@ -194,6 +194,18 @@ def dashboard(folder: o.SearchFolder, port: o.Port = None) -> None:
 
 
 @app.command()
+def export(
+    run: o.Run,
+    out: o.ExportFolder,
+    fold: o.Fold = None,
+    format: o.Format = "saved-model",
+    manifest: o.MovedManifest = None,
+) -> None:
+    """Write a SavedModel that needs only TensorFlow, with its model card."""
+    typer.echo(keras_ad.export(run, out, fold=fold, format=format, manifest=manifest).as_text())
+
+
+@app.command()
 def predict(
     model: o.StoredModel,
     source: o.ScanOrManifest,

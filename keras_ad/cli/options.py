@@ -36,6 +36,10 @@ ScanOrManifest = Annotated[
 ]
 Predictions = Annotated[Path, Option("--out", metavar="P.csv", help="The table to write.")]
 Fold = Annotated[int | None, Option(metavar="K", help="One fold, in place of the mean of all.")]
+ExportFolder = Annotated[Path, Option("--out", metavar="MODEL", help="The folder to make.")]
+Format = Annotated[
+    str, Option(metavar="NAME", help="saved-model; or litert, to add a quantised model.tflite.")
+]
 Clinical = Annotated[str | None, _option("Values for one scan", "VALUE", "As in a manifest.")]
 Values = Annotated[
     list[str] | None,

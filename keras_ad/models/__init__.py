@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import keras
 
 from keras_ad.models.addfformer import ADDFformer
 from keras_ad.models.fusionnet import FusionNet
+from keras_ad.models.loading import load
 from keras_ad.models.multi_roi import MultiROITransformer
 from keras_ad.models.rivals import rival
 from keras_ad.models.smmt import SMMT, ThreeMT
@@ -35,8 +35,3 @@ __all__ = [
     "load",
     "rival",
 ]
-
-
-def load(path: str | Path) -> keras.Model:
-    """A fold's `model.keras`, in safe mode: no code from the file runs."""
-    return keras.saving.load_model(path, compile=False, safe_mode=True)

@@ -1,0 +1,167 @@
+"""`export`: from a run to a folder that works without it."""
+
+import shutil
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from keras_ad.data.crops import CropStore
+from keras_ad.errors import InputError
+from keras_ad.files import claimed, file_hash, fingerprint, write_json, write_text
+from keras_ad.jobs import Failure, run_jobs
+from keras_ad.progress import say
+from keras_ad.quiet import silenced
+from keras_ad.runs.description import Description
+from keras_ad.runs.finished import FinishedRun
+from keras_ad.serving.anonymous import anonymous
+from keras_ad.serving.card import model_card
+from keras_ad.serving.export_record import (
+    CARD,
+    LITERT,
+    RECORD,
+    SAVED_MODEL,
+    ExportRecord,
+    Quantised,
+    file_hashes,
+)
+from keras_ad.serving.model import StoredModel
+from keras_ad.serving.signature import Arrays, invented_inputs, own_inputs
+from keras_ad.workflows.explain import restored_plan
+
+FORMATS = ("saved-model", "litert")
+EXAMPLES_COMPARED = 32
+
+
+@dataclass(frozen=True)
+class Exported:
+    model: StoredModel
+    quantised: Quantised | None
+    """If the folder has a LiteRT model."""
+
+    def as_text(self) -> str:
+        folder, folds = self.model.path, self.model.description.folds
+        which = f"the mean of {len(folds)} folds" if len(folds) > 1 else f"fold {folds[0]}"
+        lines = [*self.model.warnings, f"SavedModel, {which}: {folder / SAVED_MODEL}"]
+        if self.quantised:
+            lines.append(f"LiteRT: {folder / LITERT}")
+            lines += [f"  {sentence}" for sentence in self.quantised.sentences()]
+        return "\n".join([*lines, f"Model card: {folder / CARD}"])
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What the LiteRT model is measured on."""
+
+    inputs: Arrays
+    is_real: bool
+
+
+def export(
+    run: str | Path,
+    out: str | Path,
+    *,
+    fold: int | None = None,
+    format: str = "saved-model",
+    manifest: str | Path | None = None,
+) -> Exported:
+    """Write a SavedModel that needs only TensorFlow, its model card, and all that `predict` needs.
+
+    The folder appears whole or not at all. If it holds this export already, nothing is done.
+
+    Args:
+        run: The `out` of `train` or `run`.
+        out: The folder to make.
+        fold: One fold's model, in place of the mean of all.
+        format: "litert" adds a quantised `model.tflite`, and measures it against the SavedModel.
+        manifest: The run's manifest, if it has moved.
+
+    Raises:
+        InputError: If the run is unfinished or damaged, or `out` holds something else.
+    """
+    if format not in FORMATS:
+        raise InputError(f"There is no --format {format}. Choose from: {', '.join(FORMATS)}.")
+    finished, stored = FinishedRun.read(Path(run)), StoredModel.open(run, fold, manifest)
+    description = anonymous(stored.description, sum(finished.metrics["people"].values()))
+    model, wants_litert = StoredModel(Path(out), description), format == "litert"
+    hashes = [file_hash(file) for file in stored.files.values()]
+    models = fingerprint(hashes, description.model_dump(mode="json"))
+    if record := _done(model.path, models, wants_litert):
+        say(f"{out} holds this export already.")
+        return Exported(model, record.quantised)
+
+    trial = _trial(finished, description, manifest) if wants_litert else None
+    target = model.path.resolve()
+    beside = target.with_name(f".{target.name}.draft")
+    with claimed(beside), TemporaryDirectory(dir=beside) as work:
+        draft = replace(model, path=Path(work, "new"))
+        quantised = _write(draft, stored, finished, trial)
+        record = ExportRecord(models=models, files=file_hashes(draft.path), quantised=quantised)
+        write_json(draft.path / RECORD, record.model_dump())
+        # Again, since the folder may have changed meanwhile.
+        if not _done(target, models, wants_litert):
+            if target.exists():
+                target.rename(Path(work, "old"))
+            draft.path.rename(target)
+    shutil.rmtree(beside)
+    return Exported(model, quantised)
+
+
+def _done(out: Path, models: str, wants_litert: bool) -> ExportRecord | None:
+    """Raises unless `out` is this export, or can be replaced with nothing lost."""
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return None
+    record = ExportRecord.read(out)
+    if not record or record.models != models:
+        what = "an export of other models" if record else "there already, and not an export"
+        raise InputError(f"--out {out} is {what}. Name a new folder, or remove it.")
+    present = file_hashes(out)
+    if record.is_whole(present) and (record.quantised or not wants_litert):
+        return record
+    if theirs := [name for name, digest in present.items() if record.files.get(name) != digest]:
+        raise InputError(
+            f"--out {out} must be made anew, but {theirs[0]} was added or changed since the "
+            "export. Move it away, or name a new folder."
+        )
+    return None
+
+
+def _trial(run: FinishedRun, description: Description, manifest: str | Path | None) -> _Trial:
+    try:
+        plan = restored_plan(run, manifest, CropStore(run.folder.crops, jobs=None))
+    except InputError as error:
+        if manifest:
+            raise
+        say(f"{error.problems[-1]} Without it, LiteRT is measured on invented inputs.")
+        return _Trial(invented_inputs(description, EXAMPLES_COMPARED), is_real=False)
+    return _Trial(own_inputs(plan, description, EXAMPLES_COMPARED), is_real=True)
+
+
+def _write(
+    draft: StoredModel, stored: StoredModel, run: FinishedRun, trial: _Trial | None
+) -> Quantised | None:
+    say(f"Exporting {stored.path}" + ", then converting it for LiteRT" * bool(trial) + ".")
+    draft.description.write(draft.path)
+    for fold, file in draft.files.items():
+        file.parent.mkdir()
+        shutil.copyfile(stored.files[fold], file)
+    ((_, outcome),) = run_jobs(partial(_convert, trial, draft.path), [stored], jobs=1)
+    if isinstance(outcome, Failure):
+        raise InputError(f"Nothing was exported. {outcome.reason}")
+    write_text(draft.path / CARD, model_card(draft, run, outcome))
+    return outcome
+
+
+def _convert(trial: _Trial | None, folder: Path, model: StoredModel) -> Quantised | None:
+    with silenced():
+        from keras_ad.serving.saved_model import Folds, write_saved_model
+
+        folds = Folds(model)
+        write_saved_model(folds, folder / SAVED_MODEL)
+        if not trial:
+            return None
+        from keras_ad.serving.litert import compare, write_litert
+
+        write_litert(folds, folder / LITERT)
+        del folds
+        return compare(folder / LITERT, folder / SAVED_MODEL, trial.inputs, trial.is_real)
