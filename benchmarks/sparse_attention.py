@@ -12,6 +12,7 @@ import ctypes
 import os
 import re
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -32,12 +33,16 @@ from keras_ad.quiet import silenced
 from keras_ad.settings.study import load_settings
 
 WIDTH, HEADS, BATCH = 128, 4, 6
-SPARSE, DENSE, PYTORCH = "Sparse", "Dense", "PyTorch"
+NAMES = SPARSE, DENSE, PYTORCH = "Sparse", "Dense", "PyTorch"
 PRECISIONS = ("bfloat16", "float32")
 # oneDNN compiles a kernel for each size of cluster that it meets. Dense attention has one size.
 WARM_UPS = 5
 # A dense turn on more tokens takes seconds, and varies little.
 MOST_TOKENS_FOR_ALL_ROUNDS, FEWER_ROUNDS = 2320, 2
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
+
+Fastest = dict[str, tuple[float, str]]
+"""Each contender's median seconds at its faster precision, and that precision."""
 
 
 class Case(NamedTuple):
@@ -146,17 +151,15 @@ def pytorch_turn(_: str, precision: str, case: Case, weights: list, inputs: list
 
 
 def take_turn(
-    name: str, precision: str, case: Case, weights: list, tokens: np.ndarray, for_memory: bool
+    measure: Callable, name: str, precision: str, case: Case, weights: list, tokens: np.ndarray
 ) -> float:
-    """Its seconds, or the MiB that it adds to the peak once free memory is given back."""
     inputs = [np.random.default_rng(0).standard_normal(tokens.shape, "float32"), tokens]
     if not case.with_projections:
         query, key, value = (tokens @ weights[at] + weights[at + 1] for at in (0, 2, 4))
         inputs[1:] = query * (WIDTH // HEADS) ** -0.5, key, value
     with silenced():
         prepare = pytorch_turn if name == PYTORCH else keras_turn
-        turn = prepare(name, precision, case, weights, inputs)
-        return peak_growth(turn) if for_memory else seconds(turn)
+        return measure(prepare(name, precision, case, weights, inputs))
 
 
 def seconds(turn: Callable) -> float:
@@ -166,21 +169,35 @@ def seconds(turn: Callable) -> float:
 
 
 def peak_growth(turn: Callable) -> float:
-    def peak() -> float:
-        return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+    """The MiB that a turn adds to the peak of the process and to that of TensorFlow's pool.
 
-    ctypes.CDLL(None).malloc_trim(0)
+    The pool holds the large tensors and never gives memory back, so the process's peak misses them.
+    """
+
+    tf = sys.modules.get("tensorflow")
+
+    def peak() -> float:
+        (kib,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+        pool = tf.config.experimental.get_memory_info("CPU:0") if tf else {"peak": 0, "current": 0}
+        return int(kib) / 2**10 + max(pool.values()) / 2**20
+
+    # Memory that malloc holds on to would hide the turn's. This slows the process for good.
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_TRIM_THRESHOLD, 0)
+    libc.mallopt(M_MMAP_THRESHOLD, 2**16)
+    turn()
+    libc.malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    if tf:
+        tf.config.experimental.reset_memory_stats("CPU:0")
     before = peak()
     turn()
     return peak() - before
 
 
-def compare(workers: dict, case: Case, weights: list, batches: np.ndarray) -> dict[str, str]:
-    """A line of the table. The first batches warm up, and the last measures memory."""
-
-    def submit(contender: tuple[str, str], tokens: np.ndarray, for_memory: bool = False) -> Any:
-        return workers[contender].submit(take_turn, *contender, case, weights, tokens, for_memory)
+def fastest(workers: dict, case: Case, weights: list, batches: np.ndarray) -> Fastest:
+    def submit(contender: tuple[str, str], tokens: np.ndarray) -> Any:
+        return workers[contender].submit(take_turn, seconds, *contender, case, weights, tokens)
 
     warming = [
         submit(contender, tokens)
@@ -189,22 +206,30 @@ def compare(workers: dict, case: Case, weights: list, batches: np.ndarray) -> di
     ]
     for turn in warming:
         turn.result()
-    results = defaultdict(list)
-    for tokens, contender in product(batches[WARM_UPS:-1], workers):
-        results[contender].append(submit(contender, tokens).result())
+    times = defaultdict(list)
+    for tokens, contender in product(batches[WARM_UPS:], workers):
+        times[contender].append(submit(contender, tokens).result())
+    return {
+        name: min(
+            (statistics.median(times[name, precision]), precision) for precision in PRECISIONS
+        )
+        for name in NAMES
+    }
+
+
+def case_line(
+    workers: dict, case: Case, weights: list, tokens: np.ndarray, best: Fastest
+) -> dict[str, str]:
     line = {
         "Tokens": f"{case.tokens:,} {case.kind}",
         "Batch": str(case.batch),
         "Projections": "inside" if case.with_projections else "outside",
     }
-    times = {}
-    for name in (SPARSE, DENSE, PYTORCH):
-        times[name], precision = min(
-            (statistics.median(results[name, precision]), precision) for precision in PRECISIONS
-        )
-        memory = submit((name, precision), batches[-1], for_memory=True).result()
-        line[name] = f"{times[name] * 1000:.1f} ms, {memory:.0f} MiB ({precision})"
-    return line | {"Speed-up": f"{min(times[DENSE], times[PYTORCH]) / times[SPARSE]:.2f}x"}
+    for name, (duration, precision) in best.items():
+        arguments = (peak_growth, name, precision, case, weights, tokens)
+        memory = workers[name, precision].submit(take_turn, *arguments).result()
+        line[name] = f"{duration * 1000:.1f} ms, {memory:.0f} MiB ({precision})"
+    return line | {"Speed-up": f"{min(best[DENSE], best[PYTORCH])[0] / best[SPARSE][0]:.2f}x"}
 
 
 def sizes_line(case: Case, sizes: np.ndarray) -> dict[str, str]:
@@ -217,23 +242,27 @@ def sizes_line(case: Case, sizes: np.ndarray) -> dict[str, str]:
 
 
 def report(scans: list[Path], rounds: int) -> None:
-    contenders = product((SPARSE, DENSE, PYTORCH), PRECISIONS)
+    contenders = product(NAMES, PRECISIONS)
     # NumPy's threads would still be spinning when a turn starts.
     start = partial(loky.ProcessPoolExecutor, 1, env={"OPENBLAS_NUM_THREADS": "1"})
     workers = {contender: start() for contender in contenders}
-    rng, lines, sizes = np.random.default_rng(0), [], []
+    rng, timings, sizes = np.random.default_rng(0), [], []
     with silenced():
-        real, weights = first_block(scans[: (WARM_UPS + rounds + 1) * BATCH])
+        real, weights = first_block(scans[: (WARM_UPS + rounds) * BATCH])
     for case in CASES:
         timed = rounds if case.tokens <= MOST_TOKENS_FOR_ALL_ROUNDS else FEWER_ROUNDS
-        turns = WARM_UPS + timed + 1
+        turns = WARM_UPS + timed
         shape = (turns * case.batch, case.tokens, WIDTH)
         tokens = real if case.kind == "real" else rng.standard_normal(shape, "float32")
-        lines.append(compare(workers, case, weights, tokens.reshape(turns, -1, *shape[1:])))
+        batches = tokens.reshape(turns, -1, *shape[1:])
+        timings.append(
+            (case, weights, batches[-1].copy(), fastest(workers, case, weights, batches))
+        )
         if not case.with_projections:
             sizes.append(sizes_line(case, cluster_sizes(tokens, weights)))
     print(f"{loky.cpu_count()} cores. Median wall time, each at its faster precision.\n")
-    print_table(lines)
+    # Memory comes last, because measuring it would spoil the times.
+    print_table([case_line(workers, *timing) for timing in timings])
     print_table(sizes)
 
 
@@ -244,7 +273,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     scans = sorted((options.data.absolute() / "oasis1-slabs").glob("*.nii.gz"))
-    if len(scans) < (WARM_UPS + options.rounds + 1) * BATCH:
+    if len(scans) < (WARM_UPS + options.rounds) * BATCH:
         parser.error(f"{options.data} has too few scans in oasis1-slabs. Set KERAS_AD_TEST_DATA.")
     report(scans, options.rounds)
 
