@@ -29,7 +29,7 @@ class LayerNorm(layers.Layer):
         @ops.custom_gradient
         def standardize(x: Tensor) -> WithGradient:
             centred = x - _mean(x)
-            scale = ops.rsqrt(_mean(ops.square(centred)) + self.epsilon)
+            scale = _rsqrt(_mean(ops.square(centred)) + self.epsilon)
             y = centred * scale
             return (
                 y,
@@ -90,6 +90,11 @@ def _density(x: Tensor) -> Tensor:
 
 def _precise(x: Tensor) -> Tensor:
     return ops.cast(x, keras.backend.result_type(x.dtype, "float32"))
+
+
+def _rsqrt(column: Tensor) -> Tensor:
+    """In whole vector registers. A remainder is rounded otherwise, and depends on the batch."""
+    return ops.rsqrt(ops.broadcast_to(column, (*ops.shape(column)[:-1], 16)))[..., :1]
 
 
 def _mean(x: Tensor) -> Tensor:
