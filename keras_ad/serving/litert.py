@@ -18,6 +18,8 @@ from keras_ad.serving.export_record import Quantised
 from keras_ad.serving.saved_model import Folds
 from keras_ad.serving.signature import OUTPUT, SIGNATURE, Arrays
 
+MOST_CHARACTERS = 300
+
 
 def write_litert(folds: Folds, file: Path) -> None:
     """For one example at a time, in LiteRT's own operations. It alters the networks' layers."""
@@ -26,14 +28,16 @@ def write_litert(folds: Folds, file: Path) -> None:
             layer.call = partial(whole_attention, layer)
         elif isinstance(layer, GELU):  # LiteRT has no erf, but knows this form of it.
             layer.call = tf.nn.gelu
-    function = folds.mean(batch=1, inlined=True)
+    # The converter fails on a loop that two folds share.
+    function = folds.mean(batch=1, shared=False)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], folds.module())
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     try:
         converted = converter.convert()
     except Exception as error:  # The converter's own class is not public.
+        reason = str(error).strip().partition("\n")[0].rpartition("error: ")[2]
         raise InputError(
-            f"LiteRT cannot convert this model: {str(error).strip().splitlines()[0][:300]}",
+            f"LiteRT cannot convert this model: {reason[:MOST_CHARACTERS]}",
             advice="Try one fold with --fold, or leave out --format litert.",
         ) from error
     file.write_bytes(converted)

@@ -28,14 +28,17 @@ class Folds:
             arrays = self.networks[size].get_weights()
             self.weights[fold] = [tf.Variable(array, trainable=False) for array in arrays]
 
-    def mean(self, batch: int | None, *, inlined: bool) -> tf.types.experimental.ConcreteFunction:
-        """A network is traced once. Unless it is `inlined`, it is also optimised only once."""
+    def mean(self, batch: int | None, *, shared: bool) -> tf.types.experimental.ConcreteFunction:
+        """With `shared`, a network is traced and optimised once, however many folds call it."""
 
-        @tf.function(autograph=False, experimental_attributes={"_noinline": not inlined})
         def one_fold(size: int, weights: list[tf.Tensor], inputs: Tensors) -> tf.Tensor:
             network = self.networks[size]
             with keras.StatelessScope(list(zip(network.weights, weights, strict=True))):
                 return network(inputs, training=False)
+
+        if shared:
+            apart = {"_noinline": True}
+            one_fold = tf.function(one_fold, autograph=False, experimental_attributes=apart)
 
         @tf.function(autograph=False)
         def all_folds(**inputs: tf.Tensor) -> Tensors:
@@ -67,7 +70,7 @@ class Folds:
 
 
 def write_saved_model(folds: Folds, folder: Path) -> None:
-    signatures = {SIGNATURE: folds.mean(batch=None, inlined=False)}
+    signatures = {SIGNATURE: folds.mean(batch=None, shared=True)}
     # The gradients take longer to trace than the network, and only training needs them.
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(folds.module(), str(folder), signatures, options)

@@ -229,9 +229,9 @@ OTHERS = {
     "multi-roi": {"network": BLOCKS, "regions.shape": (16, 16, 16), "features.divide_by_icv": True},
     "multi-roi sparse": {"network": BLOCKS | {"attention": "sparse"}, "regions": BY_FOLD | UNEVEN},
     "vi-adim": {"network": BLOCKS | {"weights": "random", "depth": 2}, "first_stage.depth": 0},
-    "smmt": {"network": BLOCKS | {"cnn_widths": [4, 4, 8]}},
+    "smmt": {"network": BLOCKS | {"cnn_widths": [4, 4, 4, 8]}},
     "3mt": {"network": BLOCKS, "inputs": "clinical,volumes"},
-    "fusionnet": {"network": {"width": 32, "cnn_widths": [4, 4, 8]}},
+    "fusionnet": {"network": {"width": 32, "cnn_widths": [4, 4, 4, 8]}},
     "addfformer": {
         "network": BLOCKS | {"filter_width": 16, "filter_blocks": 1, "fusion_blocks": 1}
     },
@@ -240,9 +240,9 @@ OTHERS = {
 
 
 @pytest.mark.smoke
-def test_every_kind_of_network_converts(run_with_icv, exporting, tmp_path):
-    for name, changes in OTHERS.items():
-        slices = {} if "multi-roi" in name else {"slices.size": 64, "slices.count": 2}
-        run = run_with_icv({"model": name.split()[0]} | slices | changes)
-        assert exporting(run, tmp_path / name, format="litert").quantised.mean_change < 0.02
-    assert_match_without_keras_ad(list(tmp_path.iterdir()))
+@pytest.mark.parametrize("name", OTHERS)
+def test_every_kind_of_network_converts(name, run_with_icv, exporting, tmp_path):
+    slices = {} if "multi-roi" in name else {"slices.size": 64, "slices.count": 2}
+    run = run_with_icv({"model": name.split()[0]} | slices | OTHERS[name])
+    assert exporting(run, tmp_path / "model", format="litert").quantised.mean_change < 0.02
+    assert_match_without_keras_ad([tmp_path / "model"])
