@@ -1,7 +1,8 @@
 """A model's folds in one worker, which gets ready while the scans are being prepared."""
 
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
@@ -31,14 +32,20 @@ class Predictor:
 
     def __init__(self, model: StoredModel) -> None:
         self.model, self._workers, self._thread = model, Workers(1), ThreadPoolExecutor(1)
+        self._is_closing = threading.Event()
 
     def __enter__(self) -> Self:
-        self._ready = self._thread.submit(self._in_worker, _warm_up)
+        self.get_ready()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._thread.shutdown()
+        self._is_closing.set()
+        self._thread.shutdown(cancel_futures=True)
         self._workers.__exit__()
+
+    def get_ready(self) -> None:
+        """In the background. It costs nothing again, unless the worker has been replaced."""
+        self._ready = self._thread.submit(self._in_worker, _warm_up)
 
     def probabilities(self, cases: Cases) -> np.ndarray:
         """`(folds, examples, classes)`."""
@@ -51,10 +58,14 @@ class Predictor:
         return self._in_worker(function)
 
     def _in_worker(self, function: Callable[[StoredModel], Result]) -> Result:
-        ((_, outcome),) = self._workers.run(function, [self.model])
+        ((_, outcome),) = self._workers.run(function, [self.model], self._stop_if_closing)
         if isinstance(outcome, Failure):
             raise InputError(f"The model {self.model.path} failed. {outcome.reason}")
         return outcome
+
+    def _stop_if_closing(self) -> None:
+        if self._is_closing.is_set():
+            raise CancelledError
 
 
 @contextmanager
@@ -83,6 +94,8 @@ def _network(file: Path, version: int) -> "keras.Model":
 
 def _warm_up(model: StoredModel) -> None:
     """On as many examples as one scan has, so that they meet a graph that is traced already."""
+    if _network.cache_info().currsize:
+        return
     images = model.description.images
     layout = Layout.model_validate(images.layout) if images else None
     count = len(layout.names) if layout and layout.of_slices else 1
