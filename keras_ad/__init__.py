@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from keras_ad import models as models
     from keras_ad.backend import configure as configure
     from keras_ad.errors import InputError as InputError
+    from keras_ad.serving.app.serve import serve as serve
     from keras_ad.serving.export import export as export
     from keras_ad.serving.predict import predict as predict
     from keras_ad.settings.study import Settings as Settings
@@ -29,6 +30,7 @@ _HOMES = {
     "load_settings": "settings.study",
     "export": "serving.export",
     "predict": "serving.predict",
+    "serve": "serving.app.serve",
     "report": "studies.compare",
     "tune": "studies.search",
     "dashboard": "studies.dashboard",

@@ -227,6 +227,24 @@ def predict(
     end(predicted.failures)
 
 
+@app.command()
+def serve(
+    context: typer.Context,
+    model: o.StoredModel,
+    cases: o.CasesFolder = None,
+    fold: o.Fold = None,
+    threshold: o.Threshold = None,
+    host: o.Host = None,
+    port: o.PagePort = None,
+    token: o.Token = None,
+    upload_mib: o.UploadMib = None,
+    unpacked_mib: o.UnpackedMib = None,
+    queue: o.Queue = None,
+) -> None:
+    """Serve a page for second opinions, with a queue for senior review."""
+    keras_ad.serve(**{name: value for name, value in context.params.items() if value is not None})
+
+
 def main() -> None:
     run_app(app)
 

@@ -45,6 +45,30 @@ Values = Annotated[
     list[str] | None,
     _option("Values for one scan", "COLUMN=VALUE", "Any other, such as subject=S01.", "--value"),
 ]
+CasesFolder = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Where cases are kept; by default under ~/.local/share/keras-ad."),
+]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", help="Of MCI or AD, to be queued for review; by default 0.8."),
+]
+Host = Annotated[
+    str | None, _option("Access", "ADDRESS", "By default 127.0.0.1. Others need a token.")
+]
+PagePort = Annotated[int | None, _option("Access", "N", "By default 8000; 0 for any.")]
+Token = Annotated[
+    str | None,
+    Option(
+        metavar="SECRET",
+        envvar="KERAS_AD_TOKEN",
+        help="Better in the environment, where other users cannot see it.",
+        rich_help_panel="Access",
+    ),
+]
+UploadMib = Annotated[int | None, _option("Limits", "N", "Of one upload; by default 256.")]
+UnpackedMib = Annotated[int | None, _option("Limits", "N", "The same, unpacked; by default 1024.")]
+Queue = Annotated[int | None, _option("Limits", "N", "Unfinished cases; by default 20.")]
 SearchFolder = Annotated[Path, Argument(metavar="DIR", help="The --out of `tune`, or of a study.")]
 Port = Annotated[
     int | None, Option(min=0, max=65535, metavar="N", help="By default the first free from 6006.")

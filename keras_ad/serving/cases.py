@@ -47,7 +47,7 @@ def prepare_cases(
     rows = rows.reindex(columns=rows.columns.union(["image", "qc", "qc_reason"], sort=False))
     if images and images.space == "aligned":
         rows = rows.replace({"space": {"native": "aligned"}})
-    if images or _measures_volumes(description):
+    if images or measures_volumes(description):
         rows = _preprocessed(rows, description, folder / PREPROCESSED, jobs)
     failed = "It failed QC. " + rows["qc_reason"].astype("str").fillna("")
     rows = rows.assign(reason=failed.where(rows["qc"] == "fail"), crop_row=NO_CROPS)
@@ -69,7 +69,7 @@ def prepare_cases(
     return _as_examples(rows, features, crops, description)
 
 
-def _measures_volumes(description: Description) -> bool:
+def measures_volumes(description: Description) -> bool:
     source = description.volumes_source or ""
     return "volumes" in description.features and source.startswith(OUR_METHOD)
 

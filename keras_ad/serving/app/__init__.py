@@ -1,0 +1,1 @@
+"""The second-opinion page: upload a scan, see the answer, review the confident ones."""

@@ -1,0 +1,67 @@
+"""Where a network looks in one scan. These run in the predictor's worker."""
+
+from collections import defaultdict
+from functools import lru_cache
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from keras_ad.data.examples import Examples
+from keras_ad.serving.cases import Cases
+from keras_ad.serving.model import StoredModel
+from keras_ad.serving.predictor import each_fold
+
+if TYPE_CHECKING:
+    import keras
+
+
+class Attention(NamedTuple):
+    by_region: dict[int, np.ndarray]
+    """By its place in the layout: each tubelet's attention, as a multiple of the mean."""
+    tubelet: tuple[int, ...]
+
+
+def gradcam(examples: Examples, fold: int, label: int, model: StoredModel) -> np.ndarray:
+    """`(slices, size, size)`, for one class in one fold's model."""
+    with each_fold(model) as folds:
+        # Here, because it brings shap, for which no probability should wait.
+        from keras_ad.explanations.explainer import SliceExplainer
+
+        _, network = next(folds)
+        network.load_weights(model.files[fold])
+        explainer = SliceExplainer(network)
+        slices = examples.in_parts(1)
+        return np.array([explainer.given(x).gradcam(x["mri"][0, ..., 0])[label] for x in slices])
+
+
+def attention(cases: Cases, model: StoredModel) -> Attention:
+    """The CLS token's in the last block, averaged over heads and the folds that use a region."""
+    assert model.description.images
+    maps = defaultdict(list)
+    with each_fold(model) as folds:
+        for fold, network in folds:
+            embedding = network.get_layer("region_1_tubelets")
+            places, grid = model.description.images.fold_regions[fold], embedding.output.shape[1:4]
+            weights = _from_cls(network, cases.examples(fold))[1 : 1 + len(places) * prod(grid)]
+            by_region = (weights / weights.mean()).reshape(-1, *grid)
+            for place, values in zip(places, by_region, strict=True):
+                maps[place].append(values)
+    means = {place: np.mean(each, axis=0) for place, each in maps.items()}
+    return Attention(means, tuple(embedding.kernel_size))
+
+
+def _from_cls(network: "keras.Model", examples: Examples) -> np.ndarray:
+    layer, to_its_input = _last_attention(network)
+    tokens = to_its_input.predict_on_batch(examples.inputs())
+    return np.asarray(layer.attention_weights(tokens, queries=slice(1)))[0, :, 0].mean(axis=0)
+
+
+@lru_cache(maxsize=1)
+def _last_attention(network: "keras.Model") -> tuple["keras.Layer", "keras.Model"]:
+    import keras
+
+    from keras_ad.layers import SelfAttention
+
+    *_, layer = (layer for layer in network.layers if isinstance(layer, SelfAttention))
+    return layer, keras.Model(network.input, layer.input)
