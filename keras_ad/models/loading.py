@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -50,8 +51,9 @@ def load(path: str | Path) -> keras.Model:
 
 def load_weights(model: keras.Model, path: Path) -> None:
     """Give a model the weights of another fold's file, of which nothing else is used."""
-    with _intact(path):
-        model.load_weights(path)
+    with _intact(path) as archive, TemporaryDirectory() as folder:
+        # Within the archive, each of HDF5's steps back would read it again from the start.
+        model.load_weights(archive.extract("model.weights.h5", folder))
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """An export's model card. A run's notes, paths and tables of people stay out: they can name one."""
 
+from collections.abc import Mapping
+
 import jinja2
 
 from keras_ad.cohorts.columns import KINDS
@@ -76,7 +78,8 @@ def _columns(description: Description) -> list[dict[str, object]]:
 
 
 def _unit(modality: str, column: str, description: Description) -> str:
-    codes = {"sex": SEX_CODES, "apoe": APOE_CODES[description.encoding.apoe]}
+    apoe = APOE_CODES[description.encoding.apoe]
+    codes: dict[str, Mapping[str, float]] = {"sex": SEX_CODES, "apoe": apoe}
     if column in codes:
         return ", ".join(f"{word} is {code:g}" for word, code in codes[column].items())
     if "=" in column:

@@ -27,7 +27,7 @@ def write_litert(folds: Folds, file: Path) -> None:
         if type(layer) in (SelfAttention, SparseAttention):
             layer.call = partial(whole_attention, layer)
         elif isinstance(layer, GELU):  # LiteRT has no erf, but knows this form of it.
-            layer.call = tf.nn.gelu
+            layer.call = tf.nn.gelu  # type: ignore[method-assign]
     # The converter fails on a loop that two folds share.
     function = folds.mean(batch=1, shared=False)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], folds.module())

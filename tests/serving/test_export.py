@@ -246,3 +246,13 @@ def test_every_kind_of_network_converts(name, run_with_icv, exporting, tmp_path)
     run = run_with_icv({"model": name.split()[0]} | slices | OTHERS[name])
     assert exporting(run, tmp_path / "model", format="litert").quantised.mean_change < 0.02
     assert_match_without_keras_ad([tmp_path / "model"])
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize(
+    "changes",
+    [{"model": "multi-roi"}, {"model": "vi-adim", "network.weights": "random"}, {"model": "smmt"}],
+)
+def test_the_papers_sizes_match_keras(changes, run_with_icv, exporting, tmp_path):
+    exporting(run_with_icv(changes), tmp_path / "model")
+    assert_match_without_keras_ad([tmp_path / "model"])
