@@ -53,9 +53,9 @@ class ResultTable:
         return f"{self.title}\n{pd.DataFrame(self.rows).to_string(index=False)}\n{self.caption}"
 
     def as_markdown(self) -> str:
-        header, *body = (f"| {line} |" for line in self._lines(" | ", _markdown))
+        header, *body = (f"| {line} |" for line in self._lines(" | ", markdown_text))
         rule = "|---" * len(self.rows[0]) + "|"
-        title, note = _markdown(self.title), _markdown(self.caption)
+        title, note = markdown_text(self.title), markdown_text(self.caption)
         return "\n".join([f"**{title}**", "", header, rule, *body, "", note, ""])
 
     def as_latex(self) -> str:
@@ -86,7 +86,7 @@ class ResultTable:
         return [separator.join(map(escaped, line)) for line in lines]
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_<>\[\]|$&~])", r"\\\1", text)
 
 

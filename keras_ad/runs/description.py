@@ -71,6 +71,9 @@ class Description(BaseModel):
     def kind(self) -> Kind:
         return NETWORKS[self.model]
 
+    def regions(self, fold: int) -> list[int]:
+        return self.images.fold_regions.get(fold, []) if self.images else []
+
     def has_seen(self, rows: pd.DataFrame) -> pd.Series:
         """By ID, in any spelling, or by the voxels of the image."""
         return hidden_keys(rows, self.salt).isin(list(self.seen)).any(axis=1)

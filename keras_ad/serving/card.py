@@ -12,7 +12,7 @@ from keras_ad.data.layout import Layout
 from keras_ad.evaluation.metrics import METRICS
 from keras_ad.imaging.scans import BRIGHTEST_PERCENTILE
 from keras_ad.reports import scores
-from keras_ad.reports.tables import _markdown
+from keras_ad.reports.tables import markdown_text
 from keras_ad.runs.description import Description
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.serving.export_record import Quantised
@@ -28,7 +28,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters["text"] = lambda value: _markdown(" ".join(str(value).split()))
+_TEMPLATES.filters["text"] = lambda value: markdown_text(" ".join(str(value).split()))
 
 
 def model_card(model: StoredModel, run: FinishedRun, quantised: Quantised | None) -> str:

@@ -33,10 +33,7 @@ class Cases:
     every_region: Examples
 
     def examples(self, fold: int) -> Examples:
-        images = self.description.images
-        return replace(
-            self.every_region, crop_regions=images.fold_regions.get(fold) if images else None
-        )
+        return replace(self.every_region, crop_regions=self.description.regions(fold))
 
 
 def prepare_cases(

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -73,19 +73,22 @@ def each_fold(model: StoredModel) -> Iterator[Iterator[tuple[int, "keras.Model"]
     """One network that takes each fold's weights in turn: it is traced once, and memory is flat."""
     with silenced():
         configure(model.description.model, precision="float32")
-        first = next(iter(model.files.values()))
-        yield _with_weights(_network(first, first.stat().st_mtime_ns), model)
+        yield _with_weights(model)
 
 
-def _with_weights(
-    network: "keras.Model", model: StoredModel
-) -> Iterator[tuple[int, "keras.Model"]]:
+def _with_weights(model: StoredModel) -> Iterator[tuple[int, "keras.Model"]]:
+    from keras_ad.models.loading import load_weights
+
+    first_files: dict[int, Path] = {}
     for fold, file in model.files.items():
-        network.load_weights(file)
+        # Folds with other numbers of regions have other graphs.
+        first = first_files.setdefault(len(model.description.regions(fold)), file)
+        network = _network(first, first.stat().st_mtime_ns)
+        load_weights(network, file)
         yield fold, network
 
 
-@lru_cache(maxsize=1)
+@cache
 def _network(file: Path, version: int) -> "keras.Model":
     from keras_ad.models import load
 

@@ -20,7 +20,7 @@ class Folds:
         self.networks: dict[int, keras.Model] = {}
         self.weights: dict[int, list[tf.Variable]] = {}
         for fold, file in model.files.items():
-            size = len(self._regions(fold))
+            size = len(self.description.regions(fold))
             if size in self.networks:
                 load_weights(self.networks[size], file)
             else:
@@ -49,7 +49,7 @@ class Folds:
                 # In turn, so that memory does not grow with the folds.
                 with tf.control_dependencies(answers[-1:]):
                     weights = list(map(tf.convert_to_tensor, variables))
-                    regions = self._regions(fold)
+                    regions = self.description.regions(fold)
                     own = {"mri": tf.gather(inputs["mri"], regions, axis=1)} if regions else {}
                     answers.append(one_fold(len(regions), weights, inputs | own))
             return {OUTPUT: tf.add_n(answers) / len(answers)}
@@ -63,10 +63,6 @@ class Folds:
         module = tf.Module()
         module.folds = {f"fold_{fold}": list(weights) for fold, weights in self.weights.items()}
         return module
-
-    def _regions(self, fold: int) -> list[int]:
-        images = self.description.images
-        return images.fold_regions.get(fold, []) if images else []
 
 
 def write_saved_model(folds: Folds, folder: Path) -> None:
