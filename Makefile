@@ -39,3 +39,4 @@ bench: install
 	$(BIN)/python benchmarks/heads.py
 	$(BIN)/python benchmarks/indexing.py
 	$(BIN)/python benchmarks/planted_atrophy.py --out out/planted-atrophy
+	$(BIN)/python benchmarks/serving.py $(or $(MODEL),out/demo)

@@ -37,8 +37,8 @@ def draw_gradcam(
         title=f"Grad-CAM++ for {label}",
         caption=(
             f"What speaks for {label} in each slice, as the network saw it, by the model of fold "
-            f"{fold}{which}. Each slice is scaled to its own peak, so even one that says little "
-            "has a red spot."
+            f"{fold}{which}. The percentage is that model's, for the slice. Each slice is "
+            "scaled to its own peak, so even one that says little has a red spot."
         ),
         slices=[
             f"{place}, {label} {share:.0%}"

@@ -68,7 +68,8 @@ class Line:
                     self._finish(case)
                 folder = self._store.folder(case.id)
                 # A worker may have written more after the case's files were removed.
-                shutil.rmtree(folder.work if self._store.has(case.id) else folder.path, True)
+                spare = folder.work if self._store.has(case.id) else folder.path
+                shutil.rmtree(spare, ignore_errors=True)
 
     def _finish(self, case: Case) -> None:
         folder, description = self._store.folder(case.id), self._model.description

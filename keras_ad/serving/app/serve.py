@@ -21,7 +21,7 @@ from keras_ad.serving.app.store import Store, default_folder
 from keras_ad.serving.model import StoredModel
 
 USUAL = Limits()
-SECONDS_TO_END = 3
+SECONDS_TO_END = 2
 TOKEN = re.compile(r"[!-~]{16,}")
 HOW_TO_GIVE_A_TOKEN = "Set KERAS_AD_TOKEN to a secret, such as `openssl rand -hex 16` prints."
 
