@@ -137,7 +137,7 @@ if __name__ == "__main__":
     data = os.environ.get("KERAS_AD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="an export or a run that takes scans in MNI space")
-    parser.add_argument("--head", type=Path, default=Path(data, "heads", "IXI012", "T1.nii.gz"))
+    parser.add_argument("--head", type=Path, default=Path(data, "heads", "aomic-0001", "T1.mgz"))
     parser.add_argument("--queue", type=int, default=4, help="with 20, every upload is accepted")
     options = parser.parse_args()
     if not options.head.is_file():
