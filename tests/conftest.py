@@ -84,6 +84,7 @@ def guessing():
             if len(job.test):
                 guesses = generator.dirichlet([1] * len(job.settings.people.classes), len(job.test))
                 write_text(job.folder.model, "none")
+                write_json(job.folder.record, {})
                 write_json(job.folder.probabilities, guesses.tolist())
                 even = np.ones((len(job.validation), guesses.shape[1])) / guesses.shape[1]
                 write_json(job.folder.validation_probabilities, even.tolist())

@@ -9,12 +9,13 @@ MEASUREMENTS = [*VOLUMES, "volumes_source"]
 GIVEN = "given_"
 # It puts ours in these when the manifest keeps its own.
 MEASURED = "measured_"
+UNKNOWN = "unknown in "
 
 
 def methods(rows: pd.DataFrame) -> pd.Series:
     """What measured each row. Cohorts that do not say are not taken to have done alike."""
     known = rows.reindex(columns=["volumes_source", "cohort"]).astype("str")
-    return known["volumes_source"].fillna("unknown in " + known["cohort"].fillna(""))
+    return known["volumes_source"].fillna(UNKNOWN + known["cohort"].fillna(""))
 
 
 def has_all_volumes(rows: pd.DataFrame) -> bool:

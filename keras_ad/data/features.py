@@ -1,6 +1,7 @@
 """The manifest's columns as numbers that a network or a baseline may see."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import CLINICAL, PAPER_VOLUMES
 from keras_ad.cohorts.identity import folded
-from keras_ad.cohorts.people.filters import column_called
+from keras_ad.cohorts.people.filters import column_called, columns_called
 from keras_ad.cohorts.volumes import methods, with_preferred_volumes
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Features
@@ -78,25 +79,26 @@ def feature_tables(
 
 def features_named(rows: pd.DataFrame, names: Sequence[str], settings: Features) -> pd.DataFrame:
     """New rows, coded as a run's clinical features `names` were. What they lack is missing."""
-    rows, table = _with_apoe_coded(rows, settings), pd.DataFrame(index=rows.index)
-    for name in names:
-        column, _, word = name.partition("=")
-        try:
-            cells = rows[column_called(column, rows, "The model")]
-        except InputError:
-            cells = pd.Series(float("nan"), rows.index)
-        if word:
-            values = folded(cells.astype("str")) == word
+    words: dict[str, list[str]] = defaultdict(list)
+    for column, _, word in (name.partition("=") for name in names):
+        words[column] += [word] * bool(word)
+    table, problems = pd.DataFrame(index=rows.index), []
+    for column, cells in columns_called(words, _with_apoe_coded(rows, settings)).items():
+        if words[column]:
+            given = folded(cells.astype("str"))
+            table = table.assign(**_one_hot(column, given, words[column]))
+            unread, expected = ~given.isin(words[column]), f"one of {', '.join(words[column])}"
         else:
-            values = cells.map(SEX_CODES) if name == "sex" else pd.to_numeric(cells, "coerce")
-        table[name] = values.astype(float).where(cells.notna())
-        if (unread := cells.notna() & ~np.isfinite(table[name])).any():
-            first = unread.idxmax()
-            raise InputError(
-                f"The model takes {name} as a number, and {rows.at[first, 'subject']} has "
-                f"{cells[first]!r}. Write a number, or leave the cell empty."
-            )
-    return table
+            numbers = cells.map(SEX_CODES) if column == "sex" else pd.to_numeric(cells, "coerce")
+            table[column] = numbers.astype(float)
+            unread, expected = ~np.isfinite(table[column]), "a number"
+        problems += [
+            f"{rows.at[row, 'subject']} has {cell!r} as {column}. Write {expected}, or nothing."
+            for row, cell in cells[unread].dropna().items()
+        ]
+    if problems:
+        raise InputError(*problems)
+    return table[list(names)]
 
 
 def category_counts(columns: Iterable[str], settings: Features) -> tuple[int, ...]:
@@ -160,10 +162,11 @@ def _encoded(rows: pd.DataFrame, name: str, setting: str) -> dict[str, pd.Series
             f"{cells[first]!r}. Write only numbers there, or at most {MOST_CATEGORIES} different "
             "words, or change the setting."
         )
-    return {
-        f"{name}={word}": (words == word).astype(float).where(words.notna())
-        for word in sorted(words.dropna().unique())
-    }
+    return _one_hot(name, words, sorted(words.dropna().unique()))
+
+
+def _one_hot(name: str, cells: pd.Series, words: Iterable[str]) -> dict[str, pd.Series]:
+    return {f"{name}={word}": (cells == word).astype(float).where(cells.notna()) for word in words}
 
 
 def _without(names: Iterable[str], unwanted: Iterable[str]) -> list[str]:

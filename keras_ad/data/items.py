@@ -12,7 +12,9 @@ def slices_of(rows: pd.DataFrame, count: int) -> pd.DataFrame:
     """`count` for each volume. A 2D file is one example, and so is a scan without an image."""
     if are_slices(imaged(rows)).all():
         return rows.assign(slice=rows["scan"], place=0)
-    slices = rows.merge(pd.DataFrame({"place": range(count)}), how="cross")
+    slices = rows.drop(columns="place", errors="ignore").merge(
+        pd.DataFrame({"place": range(count)}), how="cross"
+    )
     slices = slices[slices["image"].notna() | (slices["place"] == 0)]
     if "crop_row" in slices:
         slices["crop_row"] = (slices["crop_row"] * count + slices["place"]).clip(lower=NO_CROPS)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from keras_ad.cohorts.columns import VOLUMES
 from keras_ad.cohorts.identity import person_key
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint, write_json
@@ -57,6 +58,8 @@ class Description(BaseModel):
     """The columns of each tabular input, in the order in which the model takes them."""
     encoding: Features
     usual: dict[str, Usual]
+    stand_ins: dict[str, float] = {}
+    """For models that have a random token for these features when missing: the training means."""
     volumes_source: str | None
     icv_source: str | None
     controls: dict[str, Norm]
@@ -70,6 +73,11 @@ class Description(BaseModel):
     @property
     def kind(self) -> Kind:
         return NETWORKS[self.model]
+
+    @property
+    def volume_features(self) -> list[str]:
+        among_clinical = [name for name in self.features.get("clinical", ()) if name in VOLUMES]
+        return [*self.features.get("volumes", ()), *among_clinical]
 
     def regions(self, fold: int) -> list[int]:
         return self.images.fold_regions.get(fold, []) if self.images else []

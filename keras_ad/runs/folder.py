@@ -66,6 +66,11 @@ class FoldFolder:
         return self.path / "first_stage.json"
 
     @property
+    def record(self) -> Path:
+        """What the fold's model can do. Folds of the first release have none."""
+        return self.path / "fold.json"
+
+    @property
     def energy(self) -> Path:
         return self.path / "energy.json"
 

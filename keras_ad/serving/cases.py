@@ -63,12 +63,13 @@ def prepare_cases(
         rows = _noting(rows, rows["image"].isna(), "It has no image, so only its values count.")
     rows["is_seen"] = description.has_seen(rows)
     rows = _noting(rows, rows["is_seen"], SEEN)
+    features = {name: table.fillna(description.stand_ins) for name, table in features.items()}
     return _as_examples(rows, features, crops, description)
 
 
 def measures_volumes(description: Description) -> bool:
     source = description.volumes_source or ""
-    return "volumes" in description.features and source.startswith(OUR_METHOD)
+    return bool(description.volume_features) and source.startswith(OUR_METHOD)
 
 
 def _preprocessed(

@@ -57,6 +57,6 @@ def _of_run(run: FinishedRun, manifest: str | Path | None) -> Description:
     if (run.folder.path / FILE).is_file():
         return Description.read(run.folder.path)
     plan = restored_plan(run, manifest, CropStore(run.folder.crops, jobs=None))
-    description = describe(plan, run.config, Path(manifest or run.config.manifest))
+    description = describe(plan, run.config, run.folder, Path(manifest or run.config.manifest))
     description.write(run.folder.path)
     return description

@@ -91,8 +91,10 @@ def answers(cases: Cases, predictor: Predictor) -> pd.DataFrame:
     """A row for each scan: the mean over the folds and its slices, or the `reason` for none."""
     rows, columns = cases.rows, probability_columns(cases.description.classes)
     given = predictor.probabilities(cases).mean(0) if len(cases.items) else None
-    means = pd.DataFrame(given, cases.items.index, columns, float).groupby(visit_names(cases.items))
-    visits = rows.groupby(visit_names(rows).rename("scan"), sort=False)
+    names = visit_names(rows).rename("scan")
+    of_items = cases.items["scan"].map(names.set_axis(rows["scan"]))
+    means = pd.DataFrame(given, cases.items.index, columns, float).groupby(of_items)
+    visits = rows.groupby(names, sort=False)
     table = visits[["subject"]].first().join(means.mean())
     is_scored = table[columns[0]].notna()
     table["reason"] = visits["reason"].first().mask(is_scored)
@@ -100,7 +102,7 @@ def answers(cases: Cases, predictor: Predictor) -> pd.DataFrame:
     notes = (
         rows["notes"] + rows["reason"].map(lambda why: [] if pd.isna(why) else [why])
     ).explode()
-    joined = notes.dropna().groupby(visit_names(rows)).agg(lambda each: " ".join(each.unique()))
+    joined = notes.dropna().groupby(names).agg(lambda each: " ".join(each.unique()))
     table["notes"] = joined.reindex(table.index).where(is_scored).fillna("")
     return table.reset_index()[["subject", "scan", *columns, "reason", "notes"]]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from keras_ad.cohorts.people.filters import columns_called
 from keras_ad.cohorts.people.pooling import overlap_warning
 from keras_ad.cohorts.people.selection import Selection, choose_people, visit_names, with_failures
 from keras_ad.cohorts.people.summary import reason_counts
@@ -59,7 +60,8 @@ def validate(
     for earlier in folder.glob("validation*"):
         earlier.unlink()
     description, rows = model.description, cases.rows
-    people = _labelled(rows, description)
+    # Named among all the rows, as the answers were.
+    people = _labelled(rows.assign(slice_of=visit_names(rows)), description)
     if people is None:
         return None
     is_seen = people.rows["subject"].isin(rows.loc[rows["is_seen"], "subject"])
@@ -89,11 +91,23 @@ def validate(
 
 def _labelled(rows: pd.DataFrame, description: Description) -> Selection | None:
     labelling = description.labelling
-    if labelling.has_own_classes and labelling.label_from.lower() not in rows.columns.str.lower():
+    if (
+        labelling.has_own_classes
+        and columns_called([labelling.label_from], rows).count().item() == 0
+    ):
         return None
-    failures = rows.dropna(subset="reason").set_index("scan")["reason"].to_dict()
-    plain = with_failures(rows.drop(columns=["notes", "reason"]), failures)
-    people = choose_people(plain, labelling, seed=0, needs_image=False)
+    # As in training, a visit without an image cannot be anybody's latest.
+    needs_image = description.images is not None
+    failed = rows[rows["image"].notna() | (not needs_image)].dropna(subset="reason")
+    rows = with_failures(rows, failed.set_index("scan")["reason"].to_dict())
+    rows = rows.assign(is_scored=rows["scan"].where(rows["reason"].isna()))
+    people = choose_people(
+        rows.drop(columns=["notes", "reason"]),
+        labelling,
+        seed=0,
+        needs_image=needs_image,
+        or_any_of=["is_scored"],
+    )
     return people if people.rows["subject"].nunique() > 1 else None
 
 

@@ -7,16 +7,19 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, PATHS, VOLUMES
 from keras_ad.cohorts.manifest import parse_manifest
+from keras_ad.cohorts.people.filters import columns_called
 from keras_ad.cohorts.tables.faults import FAULTS
 from keras_ad.cohorts.tables.headings import column_name
 from keras_ad.cohorts.tables.table import as_table
-from keras_ad.cohorts.volumes import GIVEN, MEASURED, methods
+from keras_ad.cohorts.volumes import GIVEN, MEASURED, UNKNOWN, methods
 from keras_ad.data.features import features_named
 from keras_ad.errors import InputError
 from keras_ad.runs.description import Description
 
 # Beyond the training people's range by this share of it, a value is flagged.
 FAR = 0.25
+NO_ICV = "Its volumes are not used, as they need an icv that was measured as the model's were."
+UNNAMED_METHOD = "Neither its volumes nor the model's name their method. Check that it is the same."
 
 
 def scan_row(scan: Path, values: Mapping[str, object], description: Description) -> pd.DataFrame:
@@ -45,13 +48,14 @@ def comparable_volumes(rows: pd.DataFrame, description: Description) -> pd.DataF
             is_alike = candidates["icv_source"] == description.icv_source
             candidates["icv"] = candidates["icv"].where(is_alike)
         is_ours = methods(candidates) == description.volumes_source
-        values = candidates[_volume_names(description)].apply(pd.to_numeric, errors="coerce")
+        values = features_named(candidates, _volume_names(description), description.encoding)
         volumes = volumes.combine_first(values.where(is_ours, axis=0))
     return volumes
 
 
 def model_features(rows: pd.DataFrame, description: Description) -> dict[str, pd.DataFrame]:
     volumes, encoding = comparable_volumes(rows, description), description.encoding
+    rows = rows.assign(**volumes[list(VOLUMES)])  # They may be among the clinical values too.
     if encoding.divide_by_icv:
         volumes = volumes.div(volumes["icv"], axis=0)
     return {
@@ -66,22 +70,27 @@ def remarks(
     """For each row, what a reader of its probabilities must know about its values."""
     values = pd.concat([rows[[]], *features.values()], axis=1)
     found = [[*_far(row, description), *_unknown(row, description)] for _, row in values.iterrows()]
-    if "volumes" not in features:
+    if not (names := description.volume_features):
         return found
-    unused = features["volumes"].isna().all(axis=1)
+    source, is_used = description.volumes_source or "", values[names].notna().any(axis=1)
+
+    def add(which: pd.Series, notes: pd.Series | str) -> None:
+        notes = pd.Series(notes, rows.index)
+        for row in which.to_numpy().nonzero()[0]:
+            found[row].append(notes.iloc[row])
+
     for candidates in _volumes_by_method(rows):
         method = methods(candidates)
-        other = candidates[list(VOLUMES)].notna().any(axis=1) & unused
-        for row in other.to_numpy().nonzero()[0]:
-            found[row].append(
-                f"Its volumes ({method.iloc[row]}) are not used, as the model's are from another "
-                f"method ({description.volumes_source})."
-            )
+        is_unused = columns_called(names, candidates).notna().any(axis=1) & ~is_used
+        other = f") are not used, as the model's are from another method ({source})."
+        add(is_unused & (method != source), "Its volumes (" + method + other)
+        add(is_unused & (method == source), NO_ICV)
+    add(is_used & source.startswith(UNKNOWN), UNNAMED_METHOD)
     return found
 
 
 def _volume_names(description: Description) -> list[str]:
-    return list(dict.fromkeys([*VOLUMES, *description.features.get("volumes", ())]))
+    return list(dict.fromkeys([*VOLUMES, *description.volume_features]))
 
 
 def _volumes_by_method(rows: pd.DataFrame) -> list[pd.DataFrame]:

@@ -47,6 +47,7 @@ def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]
     fill_unlearned_tokens(model, job.train.features, job.settings.kind.is_multimodal_2d)
     with atomic(job.folder.model) as draft:
         model.save(draft)
+    write_json(job.folder.record, {"fills_unlearned_tokens": True})
     size = job.settings.training.examples_at_once
     if job.settings.split.holdout:
         write_json(job.folder.validation_probabilities, predict(trained, job.validation, size))

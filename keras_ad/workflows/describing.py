@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.columns import VOLUMES
 from keras_ad.cohorts.disk.images import PREPROCESS_RECORD
 from keras_ad.cohorts.volumes import methods, with_preferred_volumes
 from keras_ad.data.crops import common_space
@@ -13,7 +14,7 @@ from keras_ad.data.items import imaged
 from keras_ad.data.plan import Plan
 from keras_ad.files import fingerprint, read_json
 from keras_ad.runs.description import Description, Images, Norm, Usual, hidden_keys
-from keras_ad.runs.folder import RunConfig
+from keras_ad.runs.folder import RunConfig, RunFolder
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
 from keras_ad.settings.training import Features
@@ -23,10 +24,13 @@ LEAST_CONTROLS = 5
 LABELLING = {"task", "label_from", "groups", "visits", "max_gap_days", "oasis1_min_age"}
 
 
-def describe(plan: Plan, config: RunConfig, manifest: Path) -> Description:
+def describe(plan: Plan, config: RunConfig, folder: RunFolder, manifest: Path) -> Description:
     settings, rows, salt = plan.settings, plan.selection.rows, fingerprint(config.data_fingerprint)
     raw_volumes = feature_tables(rows, Features())[0]["volumes"]
-    has_volumes = pd.concat([raw_volumes, plan.tables["volumes"]], axis=1).notna().any(axis=1)
+    volumes = [raw_volumes, plan.tables["volumes"], plan.tables["clinical"].filter(VOLUMES)]
+    has_volumes = pd.concat(volumes, axis=1).notna().any(axis=1)
+    values = pd.concat([rows[[]], *plan.features.values()], axis=1)
+    fills_gaps = all(folder.fold(fold).record.exists() for fold in plan.folds)
     measured = with_preferred_volumes(rows)[has_volumes]
     return Description(
         model=settings.model,
@@ -38,10 +42,10 @@ def describe(plan: Plan, config: RunConfig, manifest: Path) -> Description:
         features=config.features,
         encoding=settings.features,
         usual={
-            name: Usual(lowest=values.min(), highest=values.max(), ever_missing=values.hasnans)
-            for table in plan.features.values()
-            for name, values in table.items()
+            name: Usual(lowest=column.min(), highest=column.max(), ever_missing=column.hasnans)
+            for name, column in values.items()
         },
+        stand_ins={} if fills_gaps else values.dropna(axis="columns").mean().to_dict(),
         volumes_source=_first(methods(measured)),
         icv_source=_first(measured.reindex(columns=["icv_source"])["icv_source"]),
         controls=_controls(raw_volumes, rows[rows["label"] == config.classes[0]]),
@@ -95,6 +99,8 @@ def _seen(plan: Plan, salt: str) -> dict[str, list[int]]:
     folds_of = defaultdict(set, learned.groupby("subject")["fold"].apply(set))
     # A search has seen them too, and so has every fold through the settings that it chose.
     folds_of |= {subject: set(plan.folds) for subject in plan.settings.split.never_test}
+    searched = pd.DataFrame({"subject": plan.settings.split.never_test}, dtype="str")
+    rows = pd.concat([rows, searched], ignore_index=True)
     seen: dict[str, set[int]] = defaultdict(set)
     for row, key in hidden_keys(rows, salt).stack().dropna().droplevel(1).items():
         seen[key] |= folds_of[rows.at[row, "subject"]]

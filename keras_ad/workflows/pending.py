@@ -99,7 +99,7 @@ class PendingRun:
             write_table(validated, folder.validation_predictions)
         folds = {number: folder.fold(number) for number in plan.folds}
         metrics["energy"] = energy_summary(folds, plan.settings.energy.carbon_intensity)
-        describe(plan, self.config, self.config.manifest).write(folder.path)
+        describe(plan, self.config, folder, self.config.manifest).write(folder.path)
         write_json(folder.metrics, metrics)
         write_run_page(FinishedRun.read(folder.path))
         return metrics

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,11 +8,17 @@ import pytest
 from keras_ad import InputError, predict
 from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.data.crops import CropStore
+from keras_ad.data.features import features_named
 from keras_ad.imaging.synthetic import write_cohort
 from keras_ad.runs.finished import FinishedRun
+from keras_ad.serving.anonymous import anonymous
 from keras_ad.serving.cases import prepare_cases
 from keras_ad.serving.model import StoredModel
+from keras_ad.serving.predict import answers
+from keras_ad.serving.validation import validate
 from keras_ad.serving.values import scan_row
+from keras_ad.settings.people import People
+from keras_ad.settings.training import Features
 from keras_ad.workflows.explain import restored_plan
 
 BY_FOLD = {
@@ -124,3 +131,51 @@ def test_the_description_names_nobody_and_an_older_run_gets_one(untrained_run, c
     assert not any(subject.lower() in text.lower() for subject in pd.read_csv(cohort)["subject"])
     (run / "description.json").unlink()
     assert StoredModel.open(run).description == StoredModel.open(untrained_run("smmt")).description
+
+
+def test_a_first_release_run_gets_the_mean_for_what_is_missing(untrained_run, cohort, tmp_path):
+    run = shutil.copytree(untrained_run("multi-roi", **BY_FOLD), tmp_path / "run")
+    for file in [run / "description.json", *run.glob("fold-*/fold.json")]:
+        file.unlink()
+    rows = checked(cohort)
+    cases = prepare_cases(rows[:1].assign(mmse=np.nan), StoredModel.open(run).description, tmp_path)
+    assert cases.examples(1).features["clinical"][0, 2] == pytest.approx(rows["mmse"].mean())
+
+
+class Undecided:
+    def probabilities(self, cases):
+        return np.full((1, len(cases.items), 2), 0.5)
+
+
+def test_validation_keeps_people_whose_visits_share_a_name_or_lack_an_image(
+    untrained_run, cohort, tmp_path
+):
+    model = StoredModel.open(untrained_run("multi-roi", **BY_FOLD))
+    model = replace(model, description=model.description.model_copy(update={"seen": {}}))
+    first = checked(cohort).assign(day=0, slice_of="baseline")
+    later = first[:8].assign(day=400, scan=first["scan"] + "b", slice_of=None, image=None, qc=None)
+    cases = prepare_cases(pd.concat([first, later], ignore_index=True), model.description, tmp_path)
+    table = answers(cases, Undecided())
+    assert table["p_AD"].notna().tolist() == [True] * 12 + [False] * 8
+    assert validate(cases, table, model, tmp_path).scores.rows[0]["People"] == "12"
+
+
+def test_a_users_own_columns_are_found_in_any_spelling_and_their_words_checked():
+    rows = pd.DataFrame(
+        {"subject": ["a", "b"], "years at school": ["9", None], "smoker": ["No", None]}
+    )
+    names = ["Smoker=no", "Smoker=yes", "Years_at_school", "thalamus"]
+    expected = [[1, 0, 9, np.nan], [np.nan] * 4]
+    np.testing.assert_array_equal(features_named(rows, names, Features()), expected)
+    with pytest.raises(InputError, match="b has 'Y' as Smoker\\. Write one of no, yes"):
+        features_named(rows.assign(smoker=["no", "Y"]), names, Features())
+
+
+def test_classes_that_name_people_do_not_leave_with_an_export(untrained_run, cohort):
+    description, name = (
+        StoredModel.open(untrained_run("smmt")).description,
+        checked(cohort)["subject"],
+    )
+    groups = {"rest": f"!= {name[0]}, {name[1]}, {name[2]}", "case": list(name[:3])}
+    named = description.model_copy(update={"labelling": People(label_from="ptid", groups=groups)})
+    assert name[0] not in anonymous(named, people=12).model_dump_json()

@@ -5,7 +5,7 @@ import pytest
 from keras_ad import InputError, explain, load_settings, train
 from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.data.crops import CropStore
-from keras_ad.data.plan import prepare_run
+from keras_ad.data.plan import plan_run, prepare_run
 from keras_ad.imaging.synthetic import write_cohort
 
 TINY = {
@@ -60,6 +60,13 @@ def test_each_slice_comes_with_its_persons_values_and_a_missing_image_is_nan(man
 
 def test_people_without_an_image_can_be_left_out(manifest):
     assert len(plan_of(manifest, people__with_image=True).items) == 20 * 4
+
+
+def test_a_later_visit_without_an_image_does_not_displace_one_with(manifest):
+    first = read_manifest(manifest).dropna(subset="image").assign(day=0)
+    later = first.assign(day=400, scan=first["scan"] + "b", image=None)
+    plan = plan_run(pd.concat([first, later], ignore_index=True), tiny(people__visits="latest"))
+    assert plan.selection.rows["scan"].tolist() == first["scan"].tolist()
 
 
 def test_removing_a_modality_leaves_the_others(manifest):

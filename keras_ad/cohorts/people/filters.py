@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 import pandas as pd
@@ -24,6 +25,13 @@ def column_called(name: str, rows: pd.DataFrame, setting: str) -> str:
             f"{setting} needs the column {name}, which the manifest lacks. Add it, or {remedy}"
         )
     return columns[_plain(name)]
+
+
+def columns_called(names: Iterable[str], rows: pd.DataFrame) -> pd.DataFrame:
+    """Under these names, however the manifest spells them. One that it lacks is all missing."""
+    columns = {_plain(column): column for column in reversed(rows.columns)}
+    found = {name: rows.get(columns.get(_plain(name)), float("nan")) for name in names}
+    return pd.DataFrame(found, rows.index)
 
 
 def meets(rows: pd.DataFrame, condition: Condition, setting: str) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 from keras_ad.cohorts.identity import natural_order, oasis_release, with_one_spelling
 from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.people.drawing import draw
-from keras_ad.cohorts.people.filters import column_called, meets
+from keras_ad.cohorts.people.filters import column_called, columns_called, meets
 from keras_ad.cohorts.people.labels import label_rule, label_scans, with_classes
 from keras_ad.cohorts.tables.faults import faults_of
 from keras_ad.errors import InputError
@@ -56,14 +56,15 @@ def choose_people(
 
     unusable = scans["unlabelled"].mask(scans["rated"]).fillna(_too_young(scans, people))
     if needs_image:
-        # A scan that failed QC may have no image for that very reason, which is given below.
-        lacks = ~scans["has_image"] & (scans["qc"] != "fail")
-        others = rows.loc[scans.index, rows.columns.str.lower().isin(map(str.lower, or_any_of))]
-        unusable = unusable.fillna(_reason(lacks & others.isna().all(axis=1), NO_IMAGE))
+        lacks_others = columns_called(or_any_of, rows).loc[scans.index].isna().all(axis=1)
+        unusable = unusable.fillna(_reason(~scans["is_imaged"] & lacks_others, NO_IMAGE))
     # Scans outside the task still count as visits: someone who has gone on to CDR 0.5
     # must not come back as a control through an earlier scan.
     visits = scans[unusable.isna()]
-    other_visits = _changing_class(visits) if people.visits == "all" else _not_kept(visits, people)
+    if people.visits == "all":
+        other_visits = _changing_class(visits)
+    else:
+        other_visits = _not_kept(visits, people, prefer=("is_imaged",) * needs_image)
     reasons = scans["unlabelled"].fillna(unusable).fillna(other_visits)
     failed = scans.loc[reasons.isna() & (scans["qc"] == "fail"), "label"]
     reasons = reasons.fillna(_failed_qc(scans))
@@ -111,12 +112,19 @@ def with_failures(rows: pd.DataFrame, reasons: Mapping[str, str]) -> pd.DataFram
 
 def visit_names(rows: pd.DataFrame) -> pd.Series:
     """Each row's scan or, for a slice, the scan that it was cut from."""
-    return rows.reindex(columns=["slice_of"])["slice_of"].astype("str").fillna(rows["scan"])
+    names = rows.reindex(columns=["slice_of"])["slice_of"].astype("str")
+    # Names such as "baseline" mean something only together with the person.
+    if names.notna().any() and rows["subject"].groupby(names.to_numpy()).nunique().max() > 1:
+        names = rows["subject"] + "_" + names
+    return names.fillna(rows["scan"])
 
 
 def _facts(rows: pd.DataFrame, people: People) -> pd.DataFrame:
     scans = rows.reindex(columns=_USED_COLUMNS).join(label_scans(rows, people))
-    return scans.assign(has_image=scans["image"].notna(), visit=visit_names(rows))
+    has_image = scans["image"].notna()
+    # A scan that failed QC may have no image for that very reason.
+    is_imaged = has_image | (scans["qc"] == "fail")
+    return scans.assign(has_image=has_image, is_imaged=is_imaged, visit=visit_names(rows))
 
 
 def _reason(applies: pd.Series, reason: str | pd.Series) -> pd.Series:
