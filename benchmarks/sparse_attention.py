@@ -279,4 +279,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # As a module, so that the workers can import what they are sent, and keep its cache.
+    import sparse_attention
+
+    sparse_attention.main()

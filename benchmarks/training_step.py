@@ -79,7 +79,7 @@ def print_table(turns: dict[tuple[str, str], list[tuple[float, ...]]], our_preci
         steps, predictions, peaks = zip(*results, strict=True)
         step, prediction = statistics.median(steps), statistics.median(predictions)
         medians[name][precision] = np.array([step, prediction])
-        print(f"| {name} | {precision} | {step:.2f} | {prediction:.2f} | {max(peaks):.2f} |")
+        print(f"| {name} | {precision} | {step:.3f} | {prediction:.3f} | {max(peaks):.2f} |")
     ours = medians.pop(OURS)[our_precision]
     print(f"\n{OURS} in {our_precision}, against each peer at its fastest:")
     for name, times in medians.items():

@@ -1,6 +1,7 @@
 """Threads and precision, chosen for the network and the processor."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from keras_ad.errors import InputError
@@ -48,13 +49,18 @@ def _share_threads(model: str, threads: int) -> None:
     import tensorflow as tf
 
     # The multi-ROI network's attention heads run side by side, each in its core's cache. The others
-    # are a chain of large products, each of which can use every thread.
+    # are a chain of large products, each of which can use every thread; SMMT also has many small
+    # ones, for its clusters.
     within, between = (1, threads) if model == "multi-roi" else (threads, 1)
+    if NETWORKS[model].is_multimodal_2d:
+        between = min(2, threads)
     try:
         tf.config.threading.set_intra_op_parallelism_threads(within)
-        tf.config.threading.set_inter_op_parallelism_threads(between)
     except RuntimeError as error:
         raise RuntimeError(
             "TensorFlow has already started with other threads. "
             "Call keras_ad.configure() before building or loading any model."
         ) from error
+    # A worker that has trained another 2D network keeps that one's, which changes no result.
+    with suppress(RuntimeError):
+        tf.config.threading.set_inter_op_parallelism_threads(between)

@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 EXAMPLES_AT_ONCE = 8
+# Enough for the papers' three networks. Larger models are read again for each call.
+MOST_BYTES_KEPT = 1.25 * 2**30
+
+_kept_weights: dict[tuple[Path, int], list[np.ndarray]] = {}
 
 
 class Predictor:
@@ -70,7 +74,7 @@ class Predictor:
 
 @contextmanager
 def each_fold(model: StoredModel) -> Iterator[Iterator[tuple[int, "keras.Model"]]]:
-    """One network that takes each fold's weights in turn: it is traced once, and memory is flat."""
+    """One network that takes each fold's weights in turn, and so is traced only once."""
     with silenced():
         configure(model.description.model, precision="float32")
         yield _with_weights(model)
@@ -80,11 +84,17 @@ def _with_weights(model: StoredModel) -> Iterator[tuple[int, "keras.Model"]]:
     from keras_ad.models.loading import load_weights
 
     first_files: dict[int, Path] = {}
+    fits = sum(file.stat().st_size for file in model.files.values()) <= MOST_BYTES_KEPT
     for fold, file in model.files.items():
         # Folds with other numbers of regions have other graphs.
         first = first_files.setdefault(len(model.description.regions(fold)), file)
         network = _network(first, first.stat().st_mtime_ns)
-        load_weights(network, file)
+        if (key := (file, file.stat().st_mtime_ns)) in _kept_weights:
+            network.set_weights(_kept_weights[key])
+        else:
+            load_weights(network, file)
+            if fits:
+                _kept_weights[key] = network.get_weights()
         yield fold, network
 
 
@@ -107,6 +117,8 @@ def _warm_up(model: StoredModel) -> None:
         for size in {min(count, EXAMPLES_AT_ONCE), count % EXAMPLES_AT_ONCE} - {0}:
             shapes = {name: (size, *each.shape[1:]) for name, each in network.input.items()}
             network.predict_on_batch({name: np.zeros(s, np.float32) for name, s in shapes.items()})
+        if _kept_weights:
+            list(folds)
 
 
 def _probabilities(by_fold: dict[int, Examples], model: StoredModel) -> np.ndarray:

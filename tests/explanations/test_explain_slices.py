@@ -143,5 +143,5 @@ def test_options_for_slices_are_refused_for_multi_roi(invented_people, guessing,
     invented_people(24).to_csv(tmp_path / "m.csv", index=False)
     with guessing():
         train(tmp_path / "m.csv", tmp_path / "run", settings=tiny())
-    with pytest.raises(InputError, match=r"(?s)--slices is for Vi-ADiM.*--subject is for Vi-ADiM"):
+    with pytest.raises(InputError, match=r"(?s)--slices is for the 2D.*--subject is for the 2D"):
         explain(tmp_path / "run", subjects=["001"], slices=2)
