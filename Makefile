@@ -15,8 +15,9 @@ demo: install
 	$(BIN)/keras-ad demo --out out/demo
 
 # Two test processes, each of which starts one worker where the product would start one a core.
+# Reordering would leave the longest files, which have the fewest tests, to the end.
 test: install
-	LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: install
 	$(BIN)/ruff check .

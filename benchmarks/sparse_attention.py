@@ -270,7 +270,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     default = os.environ.get("KERAS_AD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
     parser.add_argument("data", nargs="?", type=Path, default=default)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     scans = sorted((options.data.absolute() / "oasis1-slabs").glob("*.nii.gz"))
     if len(scans) < (WARM_UPS + options.rounds) * BATCH:

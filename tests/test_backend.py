@@ -6,7 +6,7 @@ from keras_ad import backend
 
 
 @pytest.mark.parametrize(
-    ("model", "within", "between"), [("multi-roi", 1, 4), ("vi-adim", 4, 1), ("resnet50", 4, 1)]
+    ("model", "within", "between"), [("multi-roi", 1, 4), ("vi-adim", 4, 1), ("smmt", 4, 2)]
 )
 def test_the_threads_suit_the_network(model, within, between, monkeypatch):
     # TensorFlow takes its threads once a process, so the requests are only recorded.

@@ -93,8 +93,9 @@ def _over_clusters(
         return index + 1, [array.write(index, result) for array, result in results]
 
     empty = [tf.TensorArray(dtype, count, infer_shape=False) for _ in range(outputs)]
+    # Twice as many, since a small cluster often waits for a large one before it.
     return tf.while_loop(
-        lambda index, _: index < count, turn, (0, empty), parallel_iterations=items_in_hand()
+        lambda index, _: index < count, turn, (0, empty), parallel_iterations=2 * items_in_hand()
     )[1]
 
 
