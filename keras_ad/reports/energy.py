@@ -44,6 +44,7 @@ def energy_table(runs: Runs, carbon_intensity: float) -> ResultTable:
     )
     extents = " ".join(f"{name}: {extent(each)}." for name, each in sums.items())
     note = f"{extents} CO2 at {carbon_intensity:g} kg/kWh. {SHARED}"
+    note += " The sums include compiling the network, which is most of a short run."
     if all(each["sources"]["total"] == "estimated" for each in sums.values()):
         note += " No sensor was read: these estimates are proportional to CPU time."
     if first["methods"] != last["methods"]:
@@ -63,7 +64,7 @@ def energy_figure(runs: Runs) -> ResultFigure:
         source = _whole(name, run, carbon_intensity=0)["sources"]["total"]
         means = 1000 * _kwh_by_epoch(run).mean()
         axes.plot(means.index + 1, means, marker=".", label=f"{name} ({source})", color=colour)
-    axes.set(xlabel="Epoch", ylabel="Energy (Wh)", ylim=(0, None))
+    axes.set(xlabel="Epoch", ylabel="Energy (Wh)", yscale="log")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

@@ -68,15 +68,15 @@ def accuracy_figure(sweep: Sweep, axis: str, note: str) -> ResultFigure:
     baselines = [_baselines(run) for run in first.values()]
     for name in baselines[0]:
         values = [per_cent(each[name]) for each in baselines]
-        axes.plot(list(first), values, BASELINE_STYLES[name] + "x", color="grey", label=name)
-    figure.legend(loc="outside right upper", frameon=False)
+        axes.plot(list(first), values, BASELINE_STYLES[name], color="grey", label=name)
+    figure.legend(loc="outside right upper", frameon=False, handlelength=3.5)
     band = f"By person. {_over_folds(sweep)} The band is the SD of {next(iter(sweep))}."
     return ResultFigure("accuracy", "Accuracy", figure, f"{band} {note}")
 
 
 def time_figure(sweep: Sweep, axis: str) -> ResultFigure:
     figure, axes = _lines(sweep, training_minutes, axis, "Training time (min)")
-    axes.set_ylim(bottom=0)
+    axes.set_yscale("log")
     figure.legend(loc="outside right upper", frameon=False)
     return ResultFigure("times", "Training time", figure, f"{TIMES} {NESTED}")
 
