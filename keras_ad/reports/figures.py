@@ -78,14 +78,15 @@ def _with_auc(name: str, people: pd.DataFrame, positive: str) -> str:
 
 
 def _draw_roc(axes: Axes, predictions: pd.DataFrame, classes: Sequence[str]) -> None:
-    for name, style in zip(
-        classes[1:] if len(classes) == 2 else classes, line_styles(), strict=False
-    ):
-        for _, fold in predictions.groupby("fold"):
+    folds = list(predictions.groupby("fold")) if "fold" in predictions else []
+    names = classes[1:] if len(classes) == 2 else classes
+    for name, style in zip(names, line_styles(), strict=False):
+        for _, fold in folds:
             _draw_curve(axes, fold, name, **style, **FAINT)
-        label = f"{name}, all folds together"
+        label = f"{name}, all folds together" if folds else name
         _draw_curve(axes, predictions, name, linewidth=2.2, label=label, **style)
-    axes.plot([], [], color="grey", label="Each fold", **FAINT)  # type: ignore[arg-type]
+    if folds:
+        axes.plot([], [], color="grey", label="Each fold", **FAINT)  # type: ignore[arg-type]
     axes.set_title("ROC curves")
     _finish_roc(axes)
 

@@ -74,7 +74,7 @@ def validate(
     if new["label"].nunique() == len(description.classes):
         predictions = _by_person(new, answers, description)
         scores = _scores(predictions, description, people.rule)
-        figure = roc_and_confusion(predictions.assign(fold=1), description.classes)
+        figure = roc_and_confusion(predictions, description.classes)
         exhibits += [scores, ResultFigure("validation_roc", "ROC and confusion", figure, "")]
     if len(left_out):
         exhibits.append(_left_out(left_out, trained_on))

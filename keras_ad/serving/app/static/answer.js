@@ -27,6 +27,6 @@ export const showAnswer = whenChanged((classes, { likeliest, probabilities, flag
   $("#probabilities").replaceChildren(...classes.flatMap((name) => row(name, probabilities[name])));
   $("#spread").textContent =
     (sd === null ? "From one fold's model. " : "Mean ± SD over the folds; each dot is a fold. ") +
-    "They reflect the mix of classes in training, and are not a person's risk.";
+    "They are not calibrated, and are not a person's risk.";
   $("#notes").replaceChildren(...notes.map((note) => element("li", {}, note)));
 });
