@@ -24,15 +24,12 @@ def kmeans(points: Tensor) -> Tensor:
     """
     if cluster_count(points.shape[1]) == 1:
         return ops.zeros_like(points[..., 0], "int32")
-    points = ops.stop_gradient(points)
-    if points.shape[0] == 1:  # Without a loop, of which LiteRT confuses two that differ in size.
-        return _sample_clusters((points[0],))[0][None]
     # One sample at a time: how a product is rounded can depend on how many are done together.
-    (clusters,) = side_by_side(_sample_clusters, (points,), ("int32",))
+    (clusters,) = side_by_side(sample_clusters, (ops.stop_gradient(points),), ("int32",))
     return clusters
 
 
-def _sample_clusters(sample: tuple[Tensor]) -> tuple[Tensor]:
+def sample_clusters(sample: tuple[Tensor]) -> tuple[Tensor]:
     points = ops.cast(sample[0], "float32")
     tokens, count = points.shape[0], cluster_count(points.shape[0])
     numbers = np.arange(count, dtype="int32")

@@ -25,12 +25,14 @@ class SparseAttention(SelfAttention):
     other than TensorFlow, which need every shape in advance.
     """
 
+    kmeans = staticmethod(kmeans)
+
     def call(self, tokens: Tensor, training: bool = False) -> Tensor:
         return self.merge(self.attend(*self._projected(tokens), training=bool(training)))
 
     def clusters(self, tokens: Tensor) -> Tensor:
         """The number of each token's cluster: `(batch, tokens)`."""
-        return kmeans(self._scaled_query(tokens))
+        return self.kmeans(self._scaled_query(tokens))
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, training: bool = False) -> Tensor:
         count = query.shape[1]
@@ -40,7 +42,7 @@ class SparseAttention(SelfAttention):
         if cluster_count(count) == 1:
             return super().attend(query, key, value)
         if ON_TENSORFLOW and count >= LEAST_TOKENS_TO_SKIP:
-            return cluster_attention(query, key, value, kmeans(query), self.heads, training)
+            return cluster_attention(query, key, value, self.kmeans(query), self.heads, training)
         return self._attend_by_head(*self._masked(query, key), self._split_heads(value))
 
     def attention_weights(self, tokens: Tensor, queries: slice = slice(None)) -> Tensor:
@@ -49,7 +51,7 @@ class SparseAttention(SelfAttention):
 
     def _masked(self, query: Tensor, key: Tensor) -> tuple[Tensor, Tensor]:
         """By head, with columns that make their product exclude the pairs between clusters."""
-        member = ops.one_hot(kmeans(query), cluster_count(query.shape[1]), dtype=query.dtype)
+        member = ops.one_hot(self.kmeans(query), cluster_count(query.shape[1]), dtype=query.dtype)
         member = ops.repeat(member[:, None], self.heads, axis=1)
         return (
             ops.concatenate([self._split_heads(query), member], -1),

@@ -13,6 +13,7 @@ from keras import ops
 from keras_ad.errors import InputError
 from keras_ad.jobs import cores
 from keras_ad.layers import GELU, SelfAttention, SparseAttention
+from keras_ad.layers.kmeans import sample_clusters
 from keras_ad.layers.tensors import Tensor
 from keras_ad.serving.export_record import Quantised
 from keras_ad.serving.saved_model import Folds
@@ -24,6 +25,8 @@ MOST_CHARACTERS = 300
 def write_litert(folds: Folds, file: Path) -> None:
     """For one example at a time, in LiteRT's own operations. It alters the networks' layers."""
     for layer in (layer for network in folds.networks.values() for layer in network.layers):
+        if isinstance(layer, SparseAttention):  # The converter confuses loops that differ in size.
+            layer.kmeans = lambda points: sample_clusters((points[0],))[0][None]
         if type(layer) in (SelfAttention, SparseAttention):
             layer.call = partial(whole_attention, layer)
         elif isinstance(layer, GELU):  # LiteRT has no erf, but knows this form of it.

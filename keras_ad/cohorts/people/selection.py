@@ -64,7 +64,7 @@ def choose_people(
     if people.visits == "all":
         other_visits = _changing_class(visits)
     else:
-        other_visits = _not_kept(visits, people, prefer=("is_imaged",) * needs_image)
+        other_visits = _not_kept(visits, people, prefer=("is_imaged",) if needs_image else ())
     reasons = scans["unlabelled"].fillna(unusable).fillna(other_visits)
     failed = scans.loc[reasons.isna() & (scans["qc"] == "fail"), "label"]
     reasons = reasons.fillna(_failed_qc(scans))
