@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 from sklearn.cluster import KMeans
 
-from keras_ad.layers import SparseAttention, sparse_attention
+from keras_ad.layers import SparseAttention
 from keras_ad.layers.kmeans import ITERATIONS, cluster_count, kmeans
 from keras_ad.models import MultiROITransformer
 from keras_ad.models.size import measure_size
@@ -82,7 +82,7 @@ def test_any_clusters_are_exact_in_a_graph_of_unknown_batch_size(monkeypatch):
     ]
     rng = np.random.default_rng(0)
     clusters = np.array([rng.permutation(np.repeat(range(len(row)), row)) for row in sizes])
-    monkeypatch.setattr(sparse_attention, "kmeans", lambda _: tf.constant(clusters, "int32"))
+    monkeypatch.setattr(SparseAttention, "kmeans", lambda *_: tf.constant(clusters, "int32"))
     (ours, stock), x = twins(600), gaussian(len(sizes), 600, WIDTH)
     compiled = tf.function(
         lambda x: output_and_gradients(ours, x),
