@@ -18,10 +18,11 @@ from keras_ad.training.job import FoldJob
 def scores_without(run: FinishedRun, plan: Plan, workers: Workers) -> dict[str, dict[str, Any]]:
     """By the modality that is missing."""
     jobs, classes = fold_jobs(run.folder, plan, workers), run.config.classes
-    if waiting := {str(job.folder.path): job for job in jobs if not _record(job).exists()}:
+    files = {job.number: _record(job) for job in jobs}
+    if waiting := {str(job.folder.path): job for job in jobs if not files[job.number].exists()}:
         with Progress("Removing modalities", len(waiting), "folds") as progress:
             workers.finish(_predict_without, waiting, ended=lambda _: progress.advance())
-    records = {job.number: read_json(_record(job)) for job in jobs}
+    records = {fold: read_json(file) for fold, file in files.items()}
     scores = {}
     for modality in jobs[0].test.without_each_modality():
         by_fold = {fold: np.array(record[modality]) for fold, record in records.items()}

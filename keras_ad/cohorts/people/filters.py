@@ -17,7 +17,7 @@ _LIMITS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 
 def column_called(name: str, rows: pd.DataFrame, setting: str) -> str:
     """The manifest's own spelling of a column that a setting names."""
-    columns = {_plain(column): column for column in reversed(rows.columns)}
+    columns = _by_plain_name(rows)
     if _plain(name) not in columns:
         similar = get_close_matches(name, list(rows), n=1)
         remedy = f"did you mean {similar[0]}?" if similar else "change that setting."
@@ -29,7 +29,7 @@ def column_called(name: str, rows: pd.DataFrame, setting: str) -> str:
 
 def columns_called(names: Iterable[str], rows: pd.DataFrame) -> pd.DataFrame:
     """Under these names, however the manifest spells them. One that it lacks is all missing."""
-    columns = {_plain(column): column for column in reversed(rows.columns)}
+    columns = _by_plain_name(rows)
     found = {name: rows.get(columns.get(_plain(name)), float("nan")) for name in names}
     return pd.DataFrame(found, rows.index)
 
@@ -55,6 +55,10 @@ def meets(rows: pd.DataFrame, condition: Condition, setting: str) -> pd.Series:
     same = folded(cells.astype("str")).isin(folded(wanted.astype("str")))
     same |= numbers.isin(pd.to_numeric(wanted, errors="coerce").dropna())
     return same if condition.sign == "=" else ~same
+
+
+def _by_plain_name(rows: pd.DataFrame) -> dict[str, str]:
+    return {_plain(column): column for column in reversed(rows.columns)}
 
 
 def _plain(name: str) -> str:

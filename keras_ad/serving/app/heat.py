@@ -27,9 +27,10 @@ def gradcam(examples: Examples, fold: int, label: int, model: StoredModel) -> np
     with each_fold(model) as folds:
         # Here, because it brings shap, for which no probability should wait.
         from keras_ad.explanations.explainer import SliceExplainer
+        from keras_ad.models.loading import load_weights
 
         _, network = next(folds)
-        network.load_weights(model.files[fold])
+        load_weights(network, model.files[fold])
         explainer = SliceExplainer(network)
         slices = examples.in_parts(1)
         return np.array([explainer.given(x).gradcam(x["mri"][0, ..., 0])[label] for x in slices])
@@ -37,12 +38,11 @@ def gradcam(examples: Examples, fold: int, label: int, model: StoredModel) -> np
 
 def attention(cases: Cases, model: StoredModel) -> Attention:
     """The CLS token's in the last block, averaged over heads and the folds that use a region."""
-    assert model.description.images
     maps = defaultdict(list)
     with each_fold(model) as folds:
         for fold, network in folds:
             embedding = network.get_layer("region_1_tubelets")
-            places, grid = model.description.images.fold_regions[fold], embedding.output.shape[1:4]
+            places, grid = model.description.regions(fold), embedding.output.shape[1:4]
             weights = _from_cls(network, cases.examples(fold))[1 : 1 + len(places) * prod(grid)]
             by_region = (weights / weights.mean()).reshape(-1, *grid)
             for place, values in zip(places, by_region, strict=True):
