@@ -135,7 +135,7 @@ Model = Annotated[
     str | None,
     _option("Training", "NAME", "multi-roi (default), vi-adim, smmt, or a rival such as 3mt."),
 ]
-Recipe = Annotated[str | None, _option("Training", "NAME", "How to train it: paper.")]
+Recipe = Annotated[str | None, _option("Training", "NAME", "paper (default), or our own: best.")]
 Inputs = Annotated[
     str | None,
     _option("Training", "LIST", "Any of mri,clinical,volumes; by default as in the paper."),

@@ -26,6 +26,8 @@ class Examples:
     """If the file holds slices, each an example of this shape. `crop_rows` then counts slices."""
     categories: tuple[int, ...] = ()
     """For each clinical feature, how many codes it has; 0 for a number."""
+    people: np.ndarray | None = None
+    """A number for each example, shared by those that must stay on one side of a split."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,6 +38,7 @@ class Examples:
             labels=self.labels[which],
             features={name: values[which] for name, values in self.features.items()},
             crop_rows=self.crop_rows[which],
+            people=None if self.people is None else self.people[which],
         )
 
     def inputs(self) -> dict[str, np.ndarray]:
@@ -67,7 +70,7 @@ class Examples:
     def all_in_file(self) -> Self:
         """Without labels."""
         rows = np.arange(len(self._crops()))
-        return replace(self, labels=np.zeros_like(rows), crop_rows=rows)
+        return replace(self, labels=np.zeros_like(rows), crop_rows=rows, people=None)
 
     def in_parts(self, size: int) -> Iterator[dict[str, np.ndarray]]:
         for start in range(0, len(self), size):

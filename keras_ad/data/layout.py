@@ -172,7 +172,7 @@ def _chosen(settings: Regions, available: Sequence[str], origin: str) -> tuple[s
     unknown = [name for name in settings.names if name not in available]
     if not unknown:
         return settings.names
-    if settings.names == PAPER_REGIONS:
+    if settings.names in (PAPER_REGIONS, REGION_PAIRS):
         return tuple(available)
     raise InputError(
         f"regions.names asks for {', '.join(unknown)}, but the regions of {origin} are "

@@ -15,7 +15,7 @@ from keras_ad.data.examples import NO_CROPS, Examples
 from keras_ad.data.features import category_counts, feature_tables
 from keras_ad.data.items import are_slices, imaged, slices_of
 from keras_ad.data.layout import check_atlas_settings
-from keras_ad.data.splits import split_people, split_slices
+from keras_ad.data.splits import inseparable, split_people, split_slices
 from keras_ad.errors import InputError
 from keras_ad.evaluation.predictions import has_role
 from keras_ad.files import fingerprint
@@ -64,6 +64,10 @@ class Plan:
         rows = self.selection.rows
         return slices_of(rows, self.settings.slices.count) if self.on_slices else rows
 
+    @cached_property
+    def _people(self) -> np.ndarray:
+        return inseparable(self.selection.rows).to_numpy()
+
     def members(self, fold: int, role: str) -> pd.DataFrame:
         return self.items[has_role(self.items, self.splits, fold, role)]
 
@@ -76,6 +80,7 @@ class Plan:
             categories=category_counts(self.features.get("clinical", ()), self.settings.features),
             crops_file=self.crops.path if self.crops else None,
             crop_rows=rows.get("crop_row", rows.index).to_numpy(),
+            people=self._people[scans],
         )
         if not self.crops:
             return examples
@@ -128,7 +133,7 @@ def plan_run(rows: pd.DataFrame, settings: Settings, measured_later: bool = Fals
     With `measured_later`, native scans count as what `preprocess` will make of them.
     """
     selection = people_for(rows, settings)
-    if settings.kind.sees_slices:
+    if settings.kind.sees_slices or settings.recipe == "best":
         selection = replace(selection, rows=_with_affine_images(selection.rows))
     if measured_later:
         selection = replace(selection, rows=_as_if_preprocessed(selection.rows))
@@ -192,7 +197,8 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
         start = (
             f"the pretrained weights {settings.weights}" if settings.weights else "random weights"
         )
-        notes += [f"The network starts from {start}.", *_without_images(rows)]
+        notes += [f"The network starts from {start}."] * settings.uses_its_network
+        notes += _without_images(rows)
     elif "mri" in inputs:
         _check_mri(rows, settings, splits["fold"].max())
     elif not _has_images(rows):
@@ -203,6 +209,7 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
         notes.append(f"The settings were chosen on {untested} of these people, who are not tested.")
     if (share := settings.split.training_share) < 1:
         notes.append(f"Each fold learns from {share:.0%} of its training and validation people.")
+    notes += settings.remarks()
     plan = Plan(settings, selection, splits, tables, inputs, notes + _shared_images(rows))
     plan.splits_by_person()  # The baselines will need it.
     return plan

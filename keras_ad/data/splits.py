@@ -77,7 +77,7 @@ def split_for_search(rows: pd.DataFrame, share: float, seed: int) -> pd.DataFram
 
 def _units(rows: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
     """Each person's unit, and a row for each unit."""
-    unit_of = _inseparable(rows).groupby(rows["subject"]).first()
+    unit_of = inseparable(rows).groupby(rows["subject"]).first()
     return unit_of, rows.groupby(rows["subject"].map(unit_of)).first()
 
 
@@ -93,7 +93,7 @@ def _thinned(roles: pd.Series, labels: pd.Series, share: float, seed: list[int])
     return roles.where(kept | (roles == "test"))
 
 
-def _inseparable(rows: pd.DataFrame) -> pd.Series:
+def inseparable(rows: pd.DataFrame) -> pd.Series:
     """A number for each scan, shared by all that a person or an image links together."""
     people, _ = pd.factorize(rows["subject"], sort=True)
     images = rows.get("voxel_hash", rows["subject"]).fillna(rows["subject"])

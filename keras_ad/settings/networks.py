@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from keras_ad.settings.regions import REGION_PAIRS
 from keras_ad.settings.rivals import RIVALS
 from keras_ad.settings.training import MODALITIES, Modality
 
@@ -25,6 +26,11 @@ class Kind:
     """Its inputs by default, as far as the manifest has them."""
     clinical: tuple[str, ...] = ("age", "sex", "mmse")
     """Its paper's clinical values."""
+
+    @property
+    def best(self) -> Mapping[str, Any]:
+        """The defaults of `--recipe best`, where they are not its paper's."""
+        return {} if self.sees_slices else {"regions.names": REGION_PAIRS}
 
     @property
     def is_multimodal_2d(self) -> bool:

@@ -31,6 +31,8 @@ from keras_ad.settings.training import (
     Training,
 )
 
+BEST_STILL_USES = ("training.class_weights", "network.tubelet", "network.weights")
+
 
 class Settings(Section):
     """Everything that decides a result. The defaults are those of the model's paper."""
@@ -57,12 +59,16 @@ class Settings(Section):
         return _validated(_assigned(self.not_default(), changes))
 
     def not_default(self) -> dict[str, Any]:
-        ours, usual = flattened(self), flattened(Settings(model=self.model))
-        usual["model"] = Settings().model
+        ours, usual = flattened(self), flattened(self.defaults())
+        usual |= {"model": Settings().model, "recipe": Settings().recipe}
         return _assigned({}, {key: value for key, value in ours.items() if value != usual[key]})
 
+    def defaults(self) -> "Settings":
+        """Of its model and recipe."""
+        return Settings(model=self.model, recipe=self.recipe)
+
     def of_first_stage(self) -> "Settings | None":
-        depth = self.first_stage.depth
+        depth = self.first_stage.depth if self.recipe == "paper" else 0
         return self.changed(self.first_stage.alone(depth)) if depth else None
 
     @property
@@ -80,6 +86,20 @@ class Settings(Section):
         return named.get(self.network.weights, self.network.weights)
 
     @property
+    def uses_its_network(self) -> bool:
+        """`best` keeps a network, frozen, only if it is a pretrained one."""
+        return self.recipe == "paper" or self.weights is not None
+
+    def remarks(self) -> list[str]:
+        if self.recipe == "paper":
+            return []
+        ours, usual = flattened(self), flattened(self.defaults())
+        idle = ("training.", "first_stage.", *["network."] * (not self.uses_its_network))
+        unused = [key for key in ours if key.startswith(idle) and ours[key] != usual[key]]
+        unused = [key for key in unused if key not in BEST_STILL_USES]
+        return [f"--recipe best has no use for {', '.join(unused)}."] * bool(unused)
+
+    @property
     def caches_frozen_blocks(self) -> bool:
         """Augmented slices differ in every epoch, and so do the frozen blocks' outputs."""
         return self.network.frozen_blocks > 0 and not self.training.augment
@@ -93,13 +113,16 @@ class Settings(Section):
     @model_validator(mode="before")
     @classmethod
     def _with_the_models_recipe(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or str(given.get("model")) not in NETWORKS:
+        if not isinstance(given, dict):
+            return given
+        if not (kind := NETWORKS.get(str(given.get("model", "multi-roi")))):
             return given
         tree = {
             name: group.model_dump(exclude_unset=True) if isinstance(group, Section) else group
             for name, group in deepcopy(given).items()
         }
-        return _with_defaults(tree, NETWORKS[given["model"]].recipe)
+        best = kind.best if given.get("recipe") == "best" else {}
+        return _with_defaults(tree, {**kind.recipe, **best})
 
     @field_validator("model")
     @classmethod

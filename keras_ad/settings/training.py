@@ -13,7 +13,7 @@ from pydantic import (
 
 from keras_ad.settings.base import Section
 
-Recipe = Literal["paper"]
+Recipe = Literal["paper", "best"]
 Modality = Literal["mri", "clinical", "volumes"]
 Precision = Literal["auto", "float32", "bfloat16"]
 PoolingPrior = Literal["modality", "token"]
