@@ -71,6 +71,11 @@ class FoldFolder:
         return self.path / "fold.json"
 
     @property
+    def choice(self) -> Path:
+        """What `--recipe best` compared in this fold, and what it chose."""
+        return self.path / "choice.json"
+
+    @property
     def energy(self) -> Path:
         return self.path / "energy.json"
 
@@ -104,7 +109,8 @@ class FoldFolder:
         return kept["val_accuracy"] - 1e-6 * kept["val_loss"] / (1 + kept["val_loss"])
 
     def clear(self) -> None:
-        for path in (self.probabilities, self.model, self.history, self.first_stage, self.energy):
+        learned = (self.model, self.history, self.first_stage, self.choice, self.energy)
+        for path in (self.probabilities, *learned):
             path.unlink(missing_ok=True)
 
 
