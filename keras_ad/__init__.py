@@ -31,6 +31,8 @@ _HOMES = {
     "export": "serving.export",
     "predict": "serving.predict",
     "serve": "serving.app.serve",
+    "cluster": "jobs.cluster",
+    "audit": "studies.audit.audit",
     "report": "studies.compare",
     "tune": "studies.search",
     "dashboard": "studies.dashboard",

@@ -24,7 +24,7 @@ from keras_ad.studies.design import Changes, Experiment, Paper, ScaleName, Varia
 from keras_ad.studies.folder import Identity, StudyFolder, require_identity
 from keras_ad.studies.search import search_seconds
 from keras_ad.studies.study import Study
-from keras_ad.training.cross_validation import worker_count
+from keras_ad.training.resources import worker_count
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 
 LONGEST_SETTING_SHOWN = 60

@@ -24,7 +24,7 @@ from keras_ad.studies.folder import Identity, require_identity
 from keras_ad.studies.hyperband import Candidate, Space, hyperband
 from keras_ad.studies.trials import Trial, Trials
 from keras_ad.training import cost
-from keras_ad.training.cross_validation import worker_count
+from keras_ad.training.resources import worker_count
 from keras_ad.training.weights import require_weights
 from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 

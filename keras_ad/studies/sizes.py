@@ -12,8 +12,8 @@ from keras_ad.jobs import Workers
 from keras_ad.reports.cells import number, size_cells
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
-from keras_ad.training.cross_validation import threads_of
 from keras_ad.training.job import FoldJob
+from keras_ad.training.resources import threads_of
 
 TIMED_PREDICTIONS = 5
 

@@ -13,8 +13,9 @@ from keras_ad.jobs import Workers
 from keras_ad.runs.folder import FoldFolder
 from keras_ad.studies.dashboard import record_trial
 from keras_ad.studies.hyperband import Candidate
-from keras_ad.training.cross_validation import threads_of, train_folds
+from keras_ad.training.cross_validation import train_folds
 from keras_ad.training.job import FoldJob
+from keras_ad.training.resources import threads_of
 
 
 @dataclass(frozen=True)

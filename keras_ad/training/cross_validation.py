@@ -6,27 +6,11 @@ import numpy as np
 
 from keras_ad.data.plan import Plan
 from keras_ad.files import read_json
-from keras_ad.jobs import Failure, Workers, cores, default_jobs
+from keras_ad.jobs import Failure, Workers
 from keras_ad.progress import Progress
 from keras_ad.runs.folder import RunFolder
-from keras_ad.settings.study import Settings
 from keras_ad.training.job import FoldJob, run_fold_job
-
-GIB_PER_JOB = 2.0
-GIB_PER_JOB_ON_SLICES = 6.0
-
-
-def worker_count(jobs: int | None, settings: Settings, most: int | None = None) -> int:
-    count = jobs or default_jobs(
-        GIB_PER_JOB_ON_SLICES if settings.kind.sees_slices else GIB_PER_JOB
-    )
-    return min(count, most or count)
-
-
-def threads_of(workers: Workers, settings: Settings) -> int:
-    share = max(1, cores() // workers.count)
-    # Attention heads are separate tasks, so the last folds can use the cores that others have left.
-    return share if settings.kind.sees_slices else min(cores(), 2 * share)
+from keras_ad.training.resources import threads_of
 
 
 def fold_jobs(run: RunFolder, plan: Plan, workers: Workers) -> list[FoldJob]:

@@ -15,7 +15,7 @@ from keras_ad.reports import importance, map_figures, map_tables, scores
 from keras_ad.reports.exhibits import Exhibit, write_exhibits
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.training.cost import explaining_seconds
-from keras_ad.training.cross_validation import worker_count
+from keras_ad.training.resources import worker_count
 from keras_ad.workflows.explain_attention import measure_importance
 from keras_ad.workflows.explain_slices import PendingMaps
 from keras_ad.workflows.pending import Listing

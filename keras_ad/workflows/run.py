@@ -23,7 +23,7 @@ from keras_ad.progress import duration, say
 from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
 from keras_ad.training.cost import training_seconds
-from keras_ad.training.cross_validation import worker_count
+from keras_ad.training.resources import worker_count
 from keras_ad.training.weights import require_weights
 from keras_ad.workflows.gathering import gather_scans, write_blanked
 from keras_ad.workflows.preprocess import Preprocessed, preprocess_rows, preprocessing_seconds

@@ -9,7 +9,8 @@ from keras_ad.jobs import Workers
 from keras_ad.progress import say
 from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
-from keras_ad.training.cross_validation import fold_jobs, train_folds, worker_count
+from keras_ad.training.cross_validation import fold_jobs, train_folds
+from keras_ad.training.resources import worker_count
 from keras_ad.workflows.pending import Listing, PendingRun, remarks_on
 
 
