@@ -27,7 +27,7 @@ from keras_ad.serving.export_record import (
 )
 from keras_ad.serving.model import StoredModel
 from keras_ad.serving.signature import Arrays, invented_inputs, own_inputs
-from keras_ad.workflows.explain import restored_plan
+from keras_ad.workflows.restoring import restored_plan
 
 FORMATS = ("saved-model", "litert")
 EXAMPLES_COMPARED = 32

@@ -11,7 +11,7 @@ from keras_ad.runs.description import FILE, Description
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunFolder
 from keras_ad.workflows.describing import describe
-from keras_ad.workflows.explain import restored_plan
+from keras_ad.workflows.restoring import restored_plan
 
 RESEARCH_ONLY = "For research only: this is no diagnosis."
 

@@ -18,7 +18,7 @@ from keras_ad.training.cost import explaining_seconds
 from keras_ad.training.resources import worker_count
 from keras_ad.workflows.explain_attention import measure_importance
 from keras_ad.workflows.explain_slices import PendingMaps
-from keras_ad.workflows.pending import Listing
+from keras_ad.workflows.restoring import restored_plan
 
 PAGE = "explanation.html"
 ARRAYS = "maps.npz"
@@ -79,21 +79,6 @@ def explain(
         warnings = scores.warnings(finished.metrics)
         write_exhibits(page, title, exhibits, warnings, list(finished.config.cohorts))
     return Explained(page, exhibits)
-
-
-def restored_plan(run: FinishedRun, manifest: str | Path | None, store: CropStore) -> Plan:
-    """The people, folds and inputs that a run was trained on."""
-    path = Path(manifest or run.config.manifest)
-    if not path.is_file():
-        raise InputError(f"{path}: the run's manifest is not there. Name it with --manifest.")
-    plan = Listing.read(path).plan(run.config.settings, store)
-    if plan.fingerprint() != run.config.data_fingerprint:
-        raise InputError(
-            *plan.failures,
-            f"{path}: its people, values or images are not those that {run.folder.path} was "
-            "trained on. Name the run's own manifest with --manifest, or train anew.",
-        )
-    return plan
 
 
 def _check_options(run: FinishedRun, for_slices: list[str], shuffles: int | None) -> None:

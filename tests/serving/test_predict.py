@@ -19,7 +19,7 @@ from keras_ad.serving.validation import validate
 from keras_ad.serving.values import scan_row
 from keras_ad.settings.people import People
 from keras_ad.settings.training import Features
-from keras_ad.workflows.explain import restored_plan
+from keras_ad.workflows.restoring import restored_plan
 
 BY_FOLD = {
     "regions__names": ("fornix_left", "hippocampus_left", "hippocampus_right", "frontal_left"),
