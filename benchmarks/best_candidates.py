@@ -36,8 +36,7 @@ COPIES = 2
 
 def encoded(slices, source, blocks):
     """The mean token, and the tokens in a grid of 4 by 4."""
-    model = AutoModel.from_pretrained(source).eval()
-    model.encoder.layer = model.encoder.layer[:blocks]
+    model = AutoModel.from_pretrained(source, num_hidden_layers=blocks).eval()
     grids = []
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
         for part in torch.tensor(slices, dtype=torch.float32).split(8):

@@ -1,4 +1,4 @@
-"""From each example's frozen features to the blocks of people's values that a fold chooses among."""
+"""From each example's frozen features to the blocks of values that a fold chooses among."""
 
 from collections.abc import Callable, Iterator
 
