@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from keras_ad import models as models
     from keras_ad.backend import configure as configure
     from keras_ad.errors import InputError as InputError
+    from keras_ad.jobs.cluster import cluster as cluster
     from keras_ad.serving.app.serve import serve as serve
     from keras_ad.serving.export import export as export
     from keras_ad.serving.predict import predict as predict

@@ -1,11 +1,9 @@
-"""Threads and precision, chosen for the network and the processor."""
+"""Threads and precision, chosen for the network and the processor or GPU."""
 
 import os
-from contextlib import suppress
-from pathlib import Path
 
 from keras_ad.errors import InputError
-from keras_ad.jobs import cores
+from keras_ad.jobs import NeedsNewProcess, cores, has_bfloat16
 from keras_ad.settings.networks import NETWORKS
 from keras_ad.settings.training import Precision
 
@@ -19,13 +17,18 @@ def configure(
 
     Args:
         model: The network's name.
-        precision: "auto" is bfloat16, with float32 weights, where the processor multiplies it
-            natively, and float32 elsewhere and for Vi-ADiM's rivals.
+        precision: "auto" is bfloat16, with float32 weights, where the GPU or processor multiplies
+            it natively, and float32 elsewhere and for Vi-ADiM's rivals.
         threads: How many threads to compute on; by default one a core.
+
+    Raises:
+        RuntimeError: If TensorFlow has already started with other threads.
     """
     if model not in NETWORKS:
         raise InputError(f"There is no network {model!r}. Choose from: {', '.join(NETWORKS)}.")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Otherwise the first process takes all of a GPU's memory.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     import keras
 
     if keras.backend.backend() == "tensorflow":
@@ -39,10 +42,7 @@ def configure(
 def chosen_precision(precision: Precision) -> str:
     if precision != "auto":
         return precision
-    processor = Path("/proc/cpuinfo")
-    return (
-        "bfloat16" if processor.exists() and "avx512_bf16" in processor.read_text() else "float32"
-    )
+    return "bfloat16" if has_bfloat16() else "float32"
 
 
 def _share_threads(model: str, threads: int) -> None:
@@ -56,11 +56,9 @@ def _share_threads(model: str, threads: int) -> None:
         between = min(2, threads)
     try:
         tf.config.threading.set_intra_op_parallelism_threads(within)
+        tf.config.threading.set_inter_op_parallelism_threads(between)
     except RuntimeError as error:
-        raise RuntimeError(
+        raise NeedsNewProcess(
             "TensorFlow has already started with other threads. "
             "Call keras_ad.configure() before building or loading any model."
         ) from error
-    # A worker that has trained another 2D network keeps that one's, which changes no result.
-    with suppress(RuntimeError):
-        tf.config.threading.set_inter_op_parallelism_threads(between)

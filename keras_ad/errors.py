@@ -1,4 +1,4 @@
-"""The error that a user sees."""
+"""The errors that a user sees."""
 
 import re
 from collections import defaultdict
@@ -24,6 +24,14 @@ class InputError(ValueError):
         if (more := len(lines) - MOST_PROBLEMS_SHOWN) > 0:
             lines[MOST_PROBLEMS_SHOWN:] = [f"... and {more} more problems."]
         return "\n".join([*lines, self.advice]).rstrip()
+
+
+class JobsFailed(InputError):
+    """Some jobs failed, and the work of the others is written."""
+
+
+class ClusterError(OSError):
+    """The cluster is unfit for the work. No `InputError`, for which a new folder is removed."""
 
 
 def _without_repeats(problems: Iterable[str]) -> list[str]:

@@ -1,0 +1,50 @@
+"""How a job can end, short of a result."""
+
+import errno
+import os
+import re
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from keras_ad.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# HDF5, TensorFlow and ITK quote the system's words in errors of their own. NumPy only counts bytes.
+FULL_DISK = re.compile(
+    rf"{os.strerror(errno.ENOSPC)}|{os.strerror(errno.EDQUOT)}|\d+ requested and \d+ written"
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the result of a job that raised or died."""
+
+    reason: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        return cls(
+            str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        )
+
+
+class NeedsNewProcess(RuntimeError):
+    """What this process has done already stands in the way. A worker is then replaced."""
+
+
+def attempt(function: Callable[[Item], Result], item: Item) -> Result | Failure:
+    """In a worker. A full disk is not the job's failure, and would fail every other job too."""
+    try:
+        return function(item)
+    except NeedsNewProcess:
+        raise
+    except Exception as error:
+        if not FULL_DISK.search("".join(traceback.format_exception(error))):
+            return Failure.of(error)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
