@@ -6,6 +6,7 @@ import typer
 
 from keras_ad.cli import options as o
 from keras_ad.cli.endings import end, run_app, show_exhibits
+from keras_ad.cli.groups import with_scheduler
 from keras_ad.settings.study import parse_assignments
 from keras_ad.studies.design import Experiment, Paper, ScaleName
 from keras_ad.studies.reproduce import reproduce
@@ -23,6 +24,7 @@ def main(paper: Paper, *experiments: Experiment) -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
     @app.command(help="\n\n".join(experiment.title for experiment in experiments))
+    @with_scheduler
     def script(
         manifest: o.Manifest,
         out: o.OutFolder,

@@ -2,18 +2,36 @@
 
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
+from typer.core import TyperGroup
 
 import keras_ad
 from keras_ad.cli import options as o
 from keras_ad.cli.endings import end, run_app, show_exhibits
+from keras_ad.cli.groups import PEOPLE, READING, SEED, TRAINING, with_scheduler, with_settings
 
 if TYPE_CHECKING:
+    from keras_ad.settings.study import Settings
     from keras_ad.workflows.train import Trained
 
+
+class _QuickHelp(TyperGroup):
+    """To parse even `--help`, Typer would load pydantic, which takes a third of the time."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        match args:
+            case [name, "--help"] if command := self.commands.get(name):
+                ctx = command.context_class(command, parent=ctx, info_name=name)
+            case _ if args != ["--help"]:
+                return super().parse_args(ctx, args)
+        typer.echo(ctx.get_help())
+        raise typer.Exit
+
+
 app = typer.Typer(
+    cls=_QuickHelp,
     help="From Alzheimer's MRI downloads to cross-validated results. Research use only.",
     no_args_is_help=True,
     add_completion=False,
@@ -22,106 +40,60 @@ app = typer.Typer(
 
 
 @app.command()
+@with_scheduler
 def demo(out: o.OutFolder, jobs: o.Jobs = None) -> None:
     """Run the whole pipeline on a small invented cohort."""
     _show(keras_ad.demo(out, jobs=jobs))
 
 
 @app.command()
+@with_scheduler
+@with_settings(READING, PEOPLE, TRAINING, SEED)
 def run(
-    context: typer.Context,
     sources: o.Sources,
     out: o.OutFolder,
+    settings: "Settings",
     images: o.Images = None,
     aligned: o.Aligned = False,
-    blank_impossible: o.BlankImpossible = None,
-    pool_oasis: o.PoolOasis = None,
-    task: o.Task = None,
-    label: o.Label = None,
-    visits: o.Visits = None,
-    where: o.Where = None,
-    balance: o.Balance = None,
-    match: o.Match = None,
-    model: o.Model = None,
-    recipe: o.Recipe = None,
-    inputs: o.Inputs = None,
-    split: o.Split = None,
-    folds: o.Folds = None,
-    epochs: o.Epochs = None,
-    seed: o.Seed = None,
-    config: o.Config = None,
-    assignments: o.Assignments = None,
     jobs: o.Jobs = None,
 ) -> None:
     """Go from a download to a report: manifest, preprocess and train."""
-    settings = o.settings_from(context.params)
     _show(keras_ad.run(sources, out, images=images, aligned=aligned, settings=settings, jobs=jobs))
 
 
 @app.command()
+@with_settings(READING, PEOPLE, SEED)
 def manifest(
-    context: typer.Context,
     sources: o.Sources,
     out: o.OutFile,
+    settings: "Settings",
     images: o.Images = None,
     aligned: o.Aligned = False,
-    blank_impossible: o.BlankImpossible = None,
-    pool_oasis: o.PoolOasis = None,
-    task: o.Task = None,
-    label: o.Label = None,
-    visits: o.Visits = None,
-    where: o.Where = None,
-    balance: o.Balance = None,
-    match: o.Match = None,
-    seed: o.Seed = None,
-    config: o.Config = None,
-    assignments: o.Assignments = None,
 ) -> None:
     """List a download's scans with their clinical values."""
-    settings = o.settings_from(context.params)
     keras_ad.manifest(
         sources, out, images=images, aligned=aligned, people=settings.people, seed=settings.seed
     )
 
 
 @app.command()
+@with_scheduler
+@with_settings()
 def preprocess(
-    context: typer.Context,
-    manifest: o.Manifest,
-    out: o.OutFolder,
-    config: o.Config = None,
-    assignments: o.Assignments = None,
-    jobs: o.Jobs = None,
+    manifest: o.Manifest, out: o.OutFolder, settings: "Settings", jobs: o.Jobs = None
 ) -> None:
     """Strip, register, measure and check each scan."""
-    settings = o.settings_from(context.params).preprocess
-    end(keras_ad.preprocess(manifest, out, settings=settings, jobs=jobs).failures)
+    end(keras_ad.preprocess(manifest, out, settings=settings.preprocess, jobs=jobs).failures)
 
 
 @app.command()
+@with_scheduler
+@with_settings(PEOPLE, TRAINING, SEED)
 def train(
-    context: typer.Context,
-    manifest: o.Manifest,
-    out: o.OutFolder,
-    task: o.Task = None,
-    label: o.Label = None,
-    visits: o.Visits = None,
-    where: o.Where = None,
-    balance: o.Balance = None,
-    match: o.Match = None,
-    model: o.Model = None,
-    recipe: o.Recipe = None,
-    inputs: o.Inputs = None,
-    split: o.Split = None,
-    folds: o.Folds = None,
-    epochs: o.Epochs = None,
-    seed: o.Seed = None,
-    config: o.Config = None,
-    assignments: o.Assignments = None,
-    jobs: o.Jobs = None,
+    manifest: o.Manifest, out: o.OutFolder, settings: "Settings", jobs: o.Jobs = None
 ) -> None:
     """Cross-validate a network, and write its report."""
-    _show(keras_ad.train(manifest, out, settings=o.settings_from(context.params), jobs=jobs))
+    _show(keras_ad.train(manifest, out, settings=settings, jobs=jobs))
 
 
 @app.command()
@@ -132,6 +104,7 @@ def report(runs: o.Runs, out: o.ComparisonFolder = None) -> None:
 
 
 @app.command()
+@with_scheduler
 def explain(
     run: o.Run,
     manifest: o.MovedManifest = None,
@@ -157,29 +130,11 @@ def explain(
 
 
 @app.command()
-def tune(
-    context: typer.Context,
-    manifest: o.Manifest,
-    out: o.OutFolder,
-    task: o.Task = None,
-    label: o.Label = None,
-    visits: o.Visits = None,
-    where: o.Where = None,
-    balance: o.Balance = None,
-    match: o.Match = None,
-    model: o.Model = None,
-    recipe: o.Recipe = None,
-    inputs: o.Inputs = None,
-    split: o.Split = None,
-    folds: o.Folds = None,
-    epochs: o.Epochs = None,
-    seed: o.Seed = None,
-    config: o.Config = None,
-    assignments: o.Assignments = None,
-    jobs: o.Jobs = None,
-) -> None:
+@with_scheduler
+@with_settings(PEOPLE, TRAINING, SEED)
+def tune(manifest: o.Manifest, out: o.OutFolder, settings: "Settings", jobs: o.Jobs = None) -> None:
     """Search for settings with Hyperband, on people who are then never tested."""
-    tuned = keras_ad.tune(manifest, out, settings=o.settings_from(context.params), jobs=jobs)
+    tuned = keras_ad.tune(manifest, out, settings=settings, jobs=jobs)
     if tuned.table:
         typer.echo(f"{tuned.table.as_text()}\n\nTo test them: {tuned.command}")
     end(tuned.failures)

@@ -1,15 +1,12 @@
-"""The options that commands share, and the settings that they stand for."""
+"""The commands' arguments and options, with their help."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from keras_ad.errors import InputError
-
-if TYPE_CHECKING:
-    from keras_ad.settings.study import Settings
 
 
 def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
@@ -95,6 +92,9 @@ ComparisonFolder = Annotated[
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Scans or folds at a time. By default one a core.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Send them to this Dask cluster: tcp://HOST:PORT.")
+]
 
 Images = Annotated[
     str | None,
@@ -157,36 +157,6 @@ Assignments = Annotated[
     list[str] | None,
     _option("Settings", "KEY=VALUE", "Any setting, such as training.patience=10.", "--set"),
 ]
-
-SETTING_OF_OPTION = {
-    "task": "people.task",
-    "label": "people.label_from",
-    "visits": "people.visits",
-    "where": "people.where",
-    "balance": "people.balance",
-    "match": "people.match",
-    "blank_impossible": "people.blank_impossible",
-    "pool_oasis": "people.pool_oasis",
-    "model": "model",
-    "recipe": "recipe",
-    "inputs": "inputs",
-    "split": "split.by",
-    "folds": "split.folds",
-    "epochs": "training.epochs",
-    "seed": "seed",
-}
-
-
-def settings_from(options: dict[str, Any]) -> "Settings":
-    """The file first, then `--set`, then the named options."""
-    from keras_ad.settings.study import load_settings, parse_assignments
-
-    named = {
-        setting: options[option]
-        for option, setting in SETTING_OF_OPTION.items()
-        if options.get(option) not in (None, (), [])
-    }
-    return load_settings(options["config"], parse_assignments(options["assignments"] or ()) | named)
 
 
 def values_from(assignments: Iterable[str]) -> dict[str, str]:

@@ -23,10 +23,10 @@ def cluster(scheduler: "str | Client") -> Iterator[None]:
     """Within this block, scans, folds and trials go to a Dask cluster.
 
     Its workers need the same versions of keras-ad, Keras and TensorFlow, and must see the files
-    under the same paths. A function's `jobs` is then the most that run at once in the whole cluster.
+    under the same paths. A function's `jobs` is then the most that run at once on all of them.
 
     Args:
-        scheduler: An address such as `tcp://node:8786`; or a `distributed.Client`, which stays open.
+        scheduler: An address such as `tcp://node:8786`, or a Dask `Client`, which stays open.
 
     Raises:
         InputError: If no scheduler answers within ten seconds.
