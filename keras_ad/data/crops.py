@@ -1,17 +1,16 @@
 """Every scan's regions, cut once into one array on disk."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 
+from keras_ad.data.images import each_image, voxel_hash
 from keras_ad.data.layout import Layout, aligned_layout, atlas_layout
+from keras_ad.data.likeness import alike_scans
 from keras_ad.data.slicing import aligned_slices, file_slices, mni_slices, squared
 from keras_ad.errors import InputError
 from keras_ad.files import atomic, fingerprint, read_json, write_json
@@ -23,7 +22,6 @@ from keras_ad.progress import Progress
 from keras_ad.settings.regions import REGION_PAIRS, Regions
 from keras_ad.settings.slices import Slices
 
-Result = TypeVar("Result")
 Cut = Regions | Slices | Layout
 
 # Raise this when the same images and settings would give other crops.
@@ -53,6 +51,7 @@ class CropStore:
     def __init__(self, folder: Path, jobs: int | None, *, every_pair: bool = False) -> None:
         self.folder, self.jobs, self._every_pair = folder, jobs, every_pair
         self._known: dict[str, Crops] = {}
+        self._alike: dict[str, pd.DataFrame] = {}
 
     def crops(self, rows: pd.DataFrame, settings: Regions | Slices) -> Crops:
         may_share = self._every_pair and common_space(rows) == "mni"
@@ -63,6 +62,12 @@ class CropStore:
         if key not in self._known:
             self._known[key] = cut_crops(rows, settings, self.folder, self.jobs)
         return self._known[key]
+
+    def alike(self, rows: pd.DataFrame) -> pd.DataFrame:
+        key = fingerprint(rows[["subject", "scan", "image"]].to_dict("list"))
+        if key not in self._alike:
+            self._alike[key] = alike_scans(rows, self.folder, self.jobs)
+        return self._alike[key]
 
 
 def cut_crops(rows: pd.DataFrame, settings: Cut, cache: Path, jobs: int | None = None) -> Crops:
@@ -95,6 +100,11 @@ def cut_scan(scan: nib.Nifti1Image, layout: Layout) -> np.ndarray:
     # A slice is a picture, whose rows run from top to bottom.
     rows = slice(None, None, -1 if layout.of_slices else 1)
     return np.nan_to_num(crops)[:, :, rows].clip(0, 1).astype(np.float16)
+
+
+def cut_picture(pixels: np.ndarray, layout: Layout) -> np.ndarray:
+    """A 2D file as the only crop of a scan."""
+    return squared(pixels, layout.shape[1]).astype(np.float16)[None, None]
 
 
 def _layout(images: Sequence[Path], space: str, settings: Cut) -> Layout:
@@ -142,7 +152,7 @@ def _images(rows: pd.DataFrame) -> list[Path]:
 
 
 def _cache_key(images: Sequence[Path], space: str, settings: Cut, jobs: int) -> str:
-    contents = list(_each(scan_hash, images, jobs))
+    contents = list(each_image(scan_hash, images, jobs))
     label_image = settings.label_image if isinstance(settings, Regions) else None
     labels = scan_hash(label_image) if label_image else None
     # The paths count too, because the recorded failures name them.
@@ -178,12 +188,14 @@ def _write(path: Path, images: Sequence[Path], layout: Layout, jobs: int) -> Non
         ) as progress,
     ):
         np.lib.format.write_array_header_1_0(file, header | {"shape": (len(images), *blank.shape)})
-        for row, outcome in enumerate(_each(lambda image: _cut_file(image, layout), images, jobs)):
+        for row, outcome in enumerate(
+            each_image(lambda image: _cut_file(image, layout), images, jobs)
+        ):
             if isinstance(outcome, Failure):
                 failures[row] = outcome.reason
-            crops, voxel_hash = (blank, None) if isinstance(outcome, Failure) else outcome
+            crops, hashed = (blank, None) if isinstance(outcome, Failure) else outcome
             file.write(crops.tobytes())
-            hashes.append(voxel_hash)
+            hashes.append(hashed)
             progress.advance()
         if len(failures) == len(images):
             raise InputError(*failures.values())
@@ -201,28 +213,9 @@ def _read(path: Path) -> Crops:
 def _cut_file(image: Path, layout: Layout) -> tuple[np.ndarray, str]:
     if layout.source == "files":
         pixels = load_slice(image)
-        return squared(pixels, layout.shape[1]).astype(np.float16), _hash(pixels)
+        return cut_picture(pixels, layout), voxel_hash(pixels)
     scan = load_scan(image)
     try:
-        return cut_scan(scan, layout), _hash(np.asarray(scan.dataobj))
+        return cut_scan(scan, layout), voxel_hash(np.asarray(scan.dataobj))
     except InputError as error:
         raise InputError(f"{image}: {error}") from error
-
-
-def _hash(voxels: np.ndarray) -> str:
-    return hashlib.sha256(voxels.ravel(order="F").data).hexdigest()
-
-
-def _each(
-    function: Callable[[Path], Result], images: Sequence[Path], jobs: int
-) -> Iterator[Result | Failure]:
-    """In order. Threads are enough, because zlib, hashlib and SciPy release the GIL."""
-
-    def attempt(image: Path) -> Result | Failure:
-        try:
-            return function(image)
-        except InputError as error:
-            return Failure(str(error))
-
-    with ThreadPoolExecutor(jobs) as threads:
-        yield from threads.map(attempt, images)

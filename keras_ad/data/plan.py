@@ -15,6 +15,7 @@ from keras_ad.data.examples import NO_CROPS, Examples
 from keras_ad.data.features import category_counts, feature_tables
 from keras_ad.data.items import are_slices, imaged, slices_of
 from keras_ad.data.layout import check_atlas_settings
+from keras_ad.data.likeness import no_pairs, twins
 from keras_ad.data.splits import inseparable, split_people, split_slices
 from keras_ad.errors import InputError
 from keras_ad.evaluation.predictions import has_role
@@ -34,6 +35,8 @@ class Plan:
     crops: Crops | None = None
     failures: list[str] = field(default_factory=list)
     """Why each scan that was tried gave no crops."""
+    alike: pd.DataFrame = field(default_factory=no_pairs)
+    """The scans of different subjects that show the same head. See `alike_scans`."""
 
     @property
     def folds(self) -> range:
@@ -140,8 +143,13 @@ def plan_run(rows: pd.DataFrame, settings: Settings, measured_later: bool = Fals
     return _plan_of(selection, settings)
 
 
-def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Plan:
-    """The plan, with its crops cut. A scan that turns out unusable counts as having failed QC."""
+def prepare_run(
+    rows: pd.DataFrame, settings: Settings, store: CropStore, splits: pd.DataFrame | None = None
+) -> Plan:
+    """The plan, with its crops cut. A scan that turns out unusable counts as having failed QC.
+
+    Where the images would have a say in the folds, `splits` can fix them instead.
+    """
     plan = plan_run(rows, settings)
     if not plan.needs_images:
         return plan
@@ -157,9 +165,16 @@ def prepare_run(rows: pd.DataFrame, settings: Settings, store: CropStore) -> Pla
             if crops.failures:
                 plan = plan_run(with_failures(rows, failures), settings)
         joined = plan.selection.rows.join(cut, on="scan").fillna({"crop_row": NO_CROPS})
-        selection = replace(plan.selection, rows=joined.astype({"crop_row": int}))
-        seen = crops if "mri" in plan.inputs else None
-        return replace(_plan_of(selection, settings), crops=seen, failures=[*failures.values()])
+        alike = store.alike(_with_listed_images(joined, rows))
+        joined = joined.astype({"crop_row": int}).assign(same_head_as=twins(joined, alike))
+        plan = _plan_of(replace(plan.selection, rows=joined), settings, splits)
+        return replace(
+            plan,
+            crops=crops if "mri" in plan.inputs else None,
+            failures=[*failures.values()],
+            alike=alike,
+            notes=plan.notes + _shared_heads(joined),
+        )
     except InputError as error:
         raise InputError(*failures.values(), *error.problems) from error
 
@@ -168,6 +183,11 @@ def _with_affine_images(rows: pd.DataFrame) -> pd.DataFrame:
     """They keep the atrophy that warping removes. A mix of both kinds could give away a cohort."""
     has_all = "image_affine" in rows and imaged(rows)["image_affine"].notna().all()
     return rows.assign(image=rows["image_affine"]) if has_all else rows
+
+
+def _with_listed_images(chosen: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Every network compares the same files, and so gets the same folds."""
+    return imaged(chosen).drop(columns="image").join(rows.set_index("scan")["image"], on="scan")
 
 
 def _as_if_preprocessed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -179,7 +199,7 @@ def _as_if_preprocessed(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**dict.fromkeys(VOLUMES, 1.0), volumes_source="preprocess")
 
 
-def _plan_of(selection: Selection, settings: Settings) -> Plan:
+def _plan_of(selection: Selection, settings: Settings, splits: pd.DataFrame | None = None) -> Plan:
     rows = selection.rows
     if rows.empty:
         raise InputError(
@@ -191,7 +211,7 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
         rows, settings.features, asked, selection.label_columns, settings.kind.clinical
     )
     inputs = _usable_inputs(rows, tables, settings, notes)
-    splits = _splits(selection, settings, inputs)
+    splits = _splits(selection, settings, inputs) if splits is None else splits
     if settings.kind.sees_slices and "mri" in inputs:
         _check_slices(imaged(rows))
         start = (
@@ -210,7 +230,7 @@ def _plan_of(selection: Selection, settings: Settings) -> Plan:
     if (share := settings.split.training_share) < 1:
         notes.append(f"Each fold learns from {share:.0%} of its training and validation people.")
     notes += settings.remarks()
-    plan = Plan(settings, selection, splits, tables, inputs, notes + _shared_images(rows))
+    plan = Plan(settings, selection, splits, tables, inputs, notes)
     plan.splits_by_person()  # The baselines will need it.
     return plan
 
@@ -289,11 +309,12 @@ def _has_images(rows: pd.DataFrame) -> bool:
     return "image" in rows and bool(rows["image"].notna().any())
 
 
-def _shared_images(rows: pd.DataFrame) -> list[str]:
-    if "voxel_hash" not in rows:
-        return []
-    return [
-        f"{' and '.join(owners)} have the same image, and are kept on one side of every split."
-        for owners in rows.groupby("voxel_hash")["subject"].unique()
-        if len(owners) > 1
-    ]
+def _shared_heads(rows: pd.DataFrame) -> list[str]:
+    units = rows.groupby(inseparable(rows))
+    notes = []
+    for unit, owners in units["subject"].unique().items():
+        if len(owners) > 1:
+            images = units.get_group(unit).groupby("voxel_hash")["subject"].nunique()
+            what = "have the same image" if images.max() == len(owners) else "show the same head"
+            notes.append(f"{' and '.join(owners)} {what}, and are kept on one side of every split.")
+    return notes

@@ -11,6 +11,7 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, Stra
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Splitting
 
+LINKING = ("voxel_hash", "same_head_as")
 HOLDOUT_PARTS = 10
 SEARCH_VALIDATION_SHARE = 1 / 3
 
@@ -20,9 +21,9 @@ def split_people(
 ) -> pd.DataFrame:
     """Give each person a role in each fold: `subject, repeat, fold, role`.
 
-    `rows` has a `subject` and a `label` for each scan. People who share a value in its optional
-    column `voxel_hash` have the same image, and stay on one side. Folds are numbered from 1, and
-    on through the repeats.
+    `rows` has a `subject` and a `label` for each scan. People who share a value in one of its
+    optional columns `LINKING` stay on one side. Folds are numbered from 1, and on through the
+    repeats.
     """
     unit_of, units = _units(rows)
     is_testable = ~units.index.isin(unit_of[unit_of.index.isin(settings.never_test)])
@@ -51,7 +52,7 @@ def split_slices(
     slices: pd.DataFrame, classes: Sequence[str], settings: Splitting, seed: int
 ) -> pd.DataFrame:
     """As if each `slice` were a person, which puts everyone on both sides."""
-    untested = slices.loc[slices["subject"].isin(settings.never_test), "slice"]
+    untested = slices.loc[are_linked_with(slices, settings.never_test), "slice"]
     settings = settings.model_copy(update={"by": "subject", "never_test": tuple(untested)})
     as_people = slices[["slice", "label"]].rename(columns={"slice": "subject"})
     splits = split_people(as_people, classes, settings, seed)
@@ -94,14 +95,20 @@ def _thinned(roles: pd.Series, labels: pd.Series, share: float, seed: list[int])
 
 
 def inseparable(rows: pd.DataFrame) -> pd.Series:
-    """A number for each scan, shared by all that a person or an image links together."""
+    """A number for each scan, shared by all that a person, an image or a head links together."""
     people, _ = pd.factorize(rows["subject"], sort=True)
-    images = rows.get("voxel_hash", rows["subject"]).fillna(rows["subject"])
-    first_owner = pd.Series(people).groupby(images.to_numpy())
-    links = (people, first_owner.transform("first"))
-    graph = coo_array((np.ones(len(rows)), links), shape=(people.max() + 1,) * 2)
+    shared = (rows.get(name, rows["subject"]).fillna(rows["subject"]) for name in LINKING)
+    first_owners = [pd.Series(people).groupby(by.to_numpy()).transform("first") for by in shared]
+    links = (np.tile(people, len(LINKING)), np.concatenate(first_owners))
+    graph = coo_array((np.ones(len(links[0])), links), shape=(people.max() + 1,) * 2)
     _, units = connected_components(graph, directed=False)
     return pd.Series(units[people], rows.index)
+
+
+def are_linked_with(rows: pd.DataFrame, subjects: Sequence[str]) -> pd.Series:
+    """Whether each scan is of one of these people, under their ID or another."""
+    units = inseparable(rows)
+    return units.isin(units[rows["subject"].isin(subjects)])
 
 
 def _test_sets(
