@@ -27,6 +27,10 @@ def read_manifest(path: Path) -> pd.DataFrame:
             f"{path}: not a manifest, as it has no column called subject. "
             "Add that column, or make a manifest with `keras-ad manifest`."
         )
+    return checked_manifest(table, path)
+
+
+def checked_manifest(table: Table, path: Path) -> pd.DataFrame:
     rows, problems = parse_manifest(table, path)
     if problems := [*rows.pop(FAULTS).dropna(), *problems]:
         raise InputError(*problems)

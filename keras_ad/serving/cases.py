@@ -15,6 +15,7 @@ from keras_ad.data.layout import Layout
 from keras_ad.errors import InputError
 from keras_ad.imaging.prepared_rows import OUR_METHOD
 from keras_ad.runs.description import Description, Images
+from keras_ad.serving.model import layout_of
 from keras_ad.serving.values import model_features, remarks
 from keras_ad.workflows.preprocess import preprocess
 
@@ -51,8 +52,8 @@ def prepare_cases(
     features = model_features(rows, description)
     rows["notes"] = remarks(rows, features, description)
     crops = None
-    if images:
-        rows, crops = _with_crops(rows, images, folder / "crops", jobs)
+    if images and (layout := layout_of(description)):
+        rows, crops = _with_crops(rows, images, layout, folder / "crops", jobs)
 
     has_values = pd.concat([rows[[]], *features.values()], axis=1).notna().any(axis=1)
     if not images:
@@ -87,9 +88,9 @@ def _preprocessed(
 
 
 def _with_crops(
-    rows: pd.DataFrame, images: Images, folder: Path, jobs: int | None
+    rows: pd.DataFrame, images: Images, layout: Layout, folder: Path, jobs: int | None
 ) -> tuple[pd.DataFrame, Crops | None]:
-    layout, given = Layout.model_validate(images.layout), rows["image"]
+    given = rows["image"]
     rows = _refusing(
         rows,
         given.notna() & (rows["space"] != images.space),
@@ -131,7 +132,7 @@ def _as_examples(
     rows: pd.DataFrame, features: dict[str, pd.DataFrame], crops: Crops | None, model: Description
 ) -> Cases:
     items = rows[rows["reason"].isna()]
-    layout = Layout.model_validate(model.images.layout) if model.images else None
+    layout = layout_of(model)
     if layout and layout.of_slices:
         items = slices_of(items, len(layout.names))
     scans = pd.Index(rows["scan"]).get_indexer(items["scan"])

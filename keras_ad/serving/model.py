@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from keras_ad.data.crops import CropStore
+from keras_ad.data.layout import Layout
 from keras_ad.errors import InputError
 from keras_ad.reports.scores import SYNTHETIC
 from keras_ad.runs.description import FILE, Description
@@ -51,6 +52,10 @@ class StoredModel:
         description = self.description
         leaks = [f"In its training: {leak}" for leak in description.leaks]
         return [RESEARCH_ONLY, *[SYNTHETIC] * description.synthetic, *leaks]
+
+
+def layout_of(description: Description) -> Layout | None:
+    return Layout.model_validate(description.images.layout) if description.images else None
 
 
 def _of_run(run: FinishedRun, manifest: str | Path | None) -> Description:

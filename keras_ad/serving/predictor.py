@@ -12,12 +12,11 @@ import numpy as np
 
 from keras_ad.backend import configure
 from keras_ad.data.examples import Examples
-from keras_ad.data.layout import Layout
 from keras_ad.errors import InputError
 from keras_ad.jobs import Failure, Workers
 from keras_ad.quiet import silenced
 from keras_ad.serving.cases import Cases
-from keras_ad.serving.model import StoredModel
+from keras_ad.serving.model import StoredModel, layout_of
 
 if TYPE_CHECKING:
     import keras
@@ -109,8 +108,7 @@ def _warm_up(model: StoredModel) -> None:
     """On as many examples as one scan has, so that they meet a graph that is traced already."""
     if _network.cache_info().currsize:
         return
-    images = model.description.images
-    layout = Layout.model_validate(images.layout) if images else None
+    layout = layout_of(model.description)
     count = len(layout.names) if layout and layout.of_slices else 1
     with each_fold(model) as folds:
         _, network = next(folds)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from keras_ad.data.layout import Layout
 from keras_ad.data.plan import Plan
 from keras_ad.runs.description import Description
+from keras_ad.serving.model import layout_of
 
 SIGNATURE, OUTPUT = "serving_default", "probabilities"
 USUAL_ICV = 1_500_000
@@ -17,8 +17,7 @@ Arrays = dict[str, np.ndarray]
 def input_shapes(description: Description) -> dict[str, tuple[int, ...]]:
     """Of one example."""
     shapes: dict[str, tuple[int, ...]] = {}
-    if description.images:
-        layout = Layout.model_validate(description.images.layout)
+    if layout := layout_of(description):
         crops = (len(layout.names), *layout.shape)
         shapes["mri"] = (*layout.shape[1:], 1) if layout.of_slices else crops
     shapes |= {name: (len(columns),) for name, columns in description.features.items()}

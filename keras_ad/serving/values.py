@@ -6,9 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, PATHS, VOLUMES
-from keras_ad.cohorts.manifest import parse_manifest
+from keras_ad.cohorts.manifest import checked_manifest
 from keras_ad.cohorts.people.filters import columns_called
-from keras_ad.cohorts.tables.faults import FAULTS
 from keras_ad.cohorts.tables.headings import column_name
 from keras_ad.cohorts.tables.table import as_table
 from keras_ad.cohorts.volumes import GIVEN, MEASURED, UNKNOWN, methods
@@ -34,10 +33,7 @@ def scan_row(scan: Path, values: Mapping[str, object], description: Description)
     record = {"subject": scan.absolute().name.partition(".")[0] or "scan"}
     record |= {name: text for name, text in given.items() if text}
     table = as_table({"The values given": {**record}}, {name: name for name in record})
-    rows, problems = parse_manifest(table, scan)
-    if problems := [*rows.pop(FAULTS).dropna(), *problems]:
-        raise InputError(*problems)
-    return rows.reset_index(drop=True).assign(image=str(scan.absolute()))
+    return checked_manifest(table, scan).assign(image=str(scan.absolute()))
 
 
 def comparable_volumes(rows: pd.DataFrame, description: Description) -> pd.DataFrame:

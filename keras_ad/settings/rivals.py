@@ -10,10 +10,6 @@ class Rival(NamedTuple):
     multiply_adds: float  # For one slice of 224 pixels a side, with attention's.
     imagenet: str | None  # Its ImageNet-1k weights on the Hugging Face hub.
 
-    @property
-    def pretrained(self) -> bool:
-        return self.imagenet is not None
-
 
 RIVALS = {
     "vgg16": Rival("VGG 16", 15.466e9, "timm/vgg16.tv_in1k"),

@@ -96,7 +96,6 @@ def test_without_the_hub_there_is_an_error_and_no_random_network(monkeypatch):
 
 
 def test_a_network_with_no_pretrained_weights_says_so():
-    assert not RIVALS["googlenet"].pretrained
     with pytest.raises(InputError, match="no pretrained weights for googlenet"):
         rival("googlenet", weights="imagenet")
 

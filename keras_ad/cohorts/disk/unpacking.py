@@ -13,6 +13,7 @@ from pathlib import Path
 from keras_ad.cohorts.disk.archives import Content, archive_stem, contents, extract, is_zip
 from keras_ad.cohorts.disk.images import UNPACKED
 from keras_ad.cohorts.disk.matching import listed
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.tables.table import is_table
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint, make_folder, read_json, write_json
@@ -76,16 +77,13 @@ def _named(parts: Sequence[Unpacked]) -> str:
 
 def _contents_of(archives: Sequence[Path], folder: Path) -> dict[Path, dict[str, Content]]:
     members = {}
-    problems: list[str] = []
+    problems = Problems()
     if unread := [a for a in archives if not is_zip(a) and not _listing(a, folder).exists()]:
         say(f"Checking {listed([archive.name for archive in unread])}.")
     for archive in archives:
-        try:
+        with problems.caught():
             members[archive] = contents(archive) if is_zip(archive) else _kept(archive, folder)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     return members
 
 

@@ -1,5 +1,7 @@
 """AIBL: the tables of its data extract, and the tree that its zips unpack to."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from keras_ad.cohorts.sources.download import Download
@@ -22,6 +24,7 @@ NEUROBAT = Form("NEUROBAT", ("limmtotal examdate",))
 CLINIC = (CDR, MMSE, NEUROBAT, REGISTRY)
 FORMS = (*CLINIC, MRIMETA, PDXCONV, PTDEMOG, APOERES)
 DIAGNOSES = {1: "CN", 2: "MCI", 3: "AD"}
+VISIT_CODE = r"bl|m\d+"
 LOST_WITHOUT = {
     PDXCONV: "no diagnosis",
     CDR: "no CDR",
@@ -35,6 +38,7 @@ LOST_FOR_IMAGES = {MRIMETA: "no field strength, and scans go to the visit that i
 def read(download: Download) -> Found | None:
     if not (delivery := take_delivery(download, AIBL, FORMS)):
         return None
+    delivery = _with_mended_codes(delivery)
     tables = delivery.tables
     if delivery.series.empty:
         rows = visits_without_images(delivery, [_one_row_per_visit(delivery)])
@@ -57,6 +61,26 @@ def _subjects(rids: pd.Series) -> pd.Series:
 def _ranking(scans: pd.DataFrame) -> list[pd.Series]:
     other_protocol = scans["words"].str.contains("sag_?iso")
     return [other_protocol, scans["repeat"], scans["uncorrected"]]
+
+
+def _with_mended_codes(delivery: Delivery) -> Delivery:
+    """Tables are joined by visit code, so a row with a mistyped one takes its nearest visit's."""
+    tables, notes = dict(delivery.tables), list(delivery.notes)
+    dated = pd.concat(tables[form][["subject", "day", "viscode"]] for form in (*CLINIC, MRIMETA))
+    known = dated[dated["viscode"].str.fullmatch(VISIT_CODE)]
+    for form in (*CLINIC, MRIMETA, PDXCONV):
+        rows = tables[form]
+        codes = rows["viscode"]
+        is_odd = ~codes.str.fullmatch(VISIT_CODE)
+        if codes.notna().any() and is_odd.any():
+            near = with_nearest(rows[["subject", "day"]], known, ["viscode"], delivery.max_gap_days)
+            mended = codes.mask(is_odd & near["viscode"].notna(), near["viscode"].array)
+            tables[form] = rows.assign(viscode=mended)
+            notes.append(
+                f"{rows.index[is_odd][0]}: VISCODE is not bl, m18 or the like. Such rows, of which "
+                f"{form.name} has {is_odd.sum()}, go by their date, and are not used without one."
+            )
+    return replace(delivery, tables=tables, notes=tuple(notes))
 
 
 def _one_row_per_visit(delivery: Delivery) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from keras_ad.cohorts.manifest import (
     parse_manifest,
     read_exclusions,
 )
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.extra.columns import with_our_names
 from keras_ad.cohorts.sources.found import Found
@@ -16,16 +17,15 @@ from keras_ad.cohorts.sources.roster import Roster
 from keras_ad.cohorts.tables.faults import FAULTS
 from keras_ad.cohorts.tables.headings import column_name
 from keras_ad.cohorts.tables.table import Table, read_table
-from keras_ad.errors import InputError
 
 NAMING_A_ROW = frozenset({"subject", "cohort", "scan", "day", "space"})
 
 
 def add(download: Download, found: Found) -> Found:
     """A table that only adds columns to people found before it is left to `extra`."""
-    problems = []
+    problems = Problems()
     for path in download.named_files():
-        try:
+        with problems.caught():
             table = read_table(path, "subject") if str(path) not in download.taken else None
             if table and not _is_extra(with_our_names(table), found.rows):
                 download.take([path, exclusions_path(path)])
@@ -34,10 +34,7 @@ def add(download: Download, found: Found) -> Found:
                     problems += [*rows[FAULTS].dropna(), *in_table]
                 notes = (f"Read {path} as a manifest.",)
                 found = Found.pooled([found, Found(rows, (), read_exclusions(path), notes)])
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     return found
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from keras_ad.cohorts.duplicates import duplicate_problems
 from keras_ad.cohorts.identity import with_one_spelling
 from keras_ad.cohorts.manifest import with_defaults
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources import (
     adni,
     aibl,
@@ -43,28 +44,22 @@ ADDERS: dict[str, Callable[[Download, Found], Found | None]] = {
 def read_sources(download: Download) -> Found:
     """The rows, images and exclusions of all the sources, or all their problems at once."""
     parts: list[Found] = []
-    problems: list[str] = []
+    problems = Problems()
     for read in READERS.values():
-        try:
+        with problems.caught():
             parts += filter(None, [read(download)])
-        except InputError as error:
-            problems += error.problems
     found = Found.pooled([*parts, Found(notes=_unjoined(parts))])
     for add in ADDERS.values():
-        try:
+        with problems.caught():
             found = add(download, found) or found
-        except InputError as error:
-            problems += error.problems
-    if problems := problems or _unrecognised(download):
-        raise InputError(*dict.fromkeys(problems))
+    Problems(dict.fromkeys(problems or _unrecognised(download))).raise_any()
     if found.rows.empty:
         raise InputError(
             f"{', '.join(map(str, download.sources))}: no table of people. "
             "Give the cohort's table, such as oasis_cross-sectional.csv, as another source."
         )
     rows = with_one_spelling(with_defaults(found.rows))
-    if problems := duplicate_problems(rows):
-        raise InputError(*problems)
+    Problems(duplicate_problems(rows)).raise_any()
     return replace(found, rows=rows)
 
 

@@ -99,3 +99,14 @@ def test_diagnoses_that_nothing_dates_are_counted(t1, tmp_path):
     found = read(tmp_path / "AIBL", tmp_path / "aibl_pdxconv.csv")
     assert values(found, "diagnosis") == [None]
     assert found.notes[-1].startswith("AIBL: 3 rows are not used, as their visit has no date.")
+
+
+@pytest.mark.parametrize("table", ["aibl_mmse", "aibl_mrimeta"])
+@pytest.mark.parametrize("code", ["b1", "-4"])
+def test_a_mistyped_visit_code_loses_no_score_and_is_named(t1, tmp_path, table, code):
+    t1()
+    rows = TABLES[table].replace("bl", code) + "\n13,1,bl,01/01/2008"
+    write_tables(tmp_path, **{table: rows + ",30" * (table == "aibl_mmse")})
+    found = read(tmp_path)
+    assert values(found, "mmse", "cdr", "diagnosis") == [[28, 0, "CN"]]
+    assert any(f"{table}.csv, row 2: VISCODE is not" in note for note in found.notes)

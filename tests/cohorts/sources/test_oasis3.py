@@ -152,6 +152,13 @@ def test_volumes_are_the_session_s_own_unless_quarantined(convert):
     assert rows[list(expected)].iloc[1].isna().all()
 
 
+def test_a_brain_larger_than_its_skull_is_reported(convert):
+    table = [freesurfer(ANN, 0) | {"IntraCranialVol": 1_000_000}]
+    with pytest.raises(InputError, match="row 2: the row's volumes make csf -49000"):
+        convert(0, Freesurfer_output=table)
+    assert column(convert(people=People(blank_impossible=True)), "csf") == [""]
+
+
 def test_the_older_exports(folder, convert):
     write(
         folder / "user_1_2_2019.csv",

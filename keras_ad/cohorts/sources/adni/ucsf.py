@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUME_LIMITS, VOLUMES
+from keras_ad.cohorts.sources.derived import without_impossible
 from keras_ad.cohorts.sources.ida.codes import numbers_in
-from keras_ad.cohorts.sources.ida.derived import without_impossible
 from keras_ad.cohorts.sources.ida.forms import Form
 from keras_ad.cohorts.tables.cells import Quantity
 from keras_ad.cohorts.tables.faults import FAULTS

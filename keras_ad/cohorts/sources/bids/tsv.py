@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import PATHS
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.bids.clinica import manifest_values
 from keras_ad.cohorts.sources.bids.keys import with_keys
 from keras_ad.cohorts.sources.bids.layout import NO_SESSION, SCANS, Layout
@@ -28,7 +29,7 @@ class Tsvs:
 
 
 def read_tsvs(layout: Layout, images: pd.DataFrame) -> Tsvs:
-    problems: list[str] = []
+    problems = Problems()
     table, files = _stacked(layout.participants, "participant_id", problems)
     table = Table(_with_levels(table.cells, files), table.headings)
     subjects = _labels(table, "participant_id", "sub-", problems)
@@ -40,34 +41,29 @@ def read_tsvs(layout: Layout, images: pd.DataFrame) -> Tsvs:
     sessions = _rows(table, files.map(layout.sessions), subjects)
 
     acquired = _acquisition_times(layout, _unordered(images, sessions))
-    if problems := problems + _duplicates(listed) + _duplicates(sessions):
-        raise InputError(*problems)
+    problems += _duplicates(listed) + _duplicates(sessions)
+    problems.raise_any()
     # Clinica's merged tables, and some participants.tsv, have a row for each session.
     per_session = listed["session"] != NO_SESSION
     return Tsvs(listed[~per_session], [sessions, listed[per_session]], acquired)
 
 
-def _stacked(files: Mapping[str, str], key: str, problems: list[str]) -> tuple[Table, pd.Series]:
+def _stacked(files: Mapping[str, str], key: str, problems: Problems) -> tuple[Table, pd.Series]:
     """All the files as one table, and each row's file."""
     records: dict[str, Record] = {}
     headings, origins = {key: key}, []
     for file in files:
-        try:
-            found = read_records(Path(file), key)
-        except InputError as error:
-            problems += error.problems
-            continue
-        if found is None:
-            problems.append(f"{file}: no column called {key}, which BIDS requires. Add it.")
-            continue
-        records |= found[0]
-        headings |= found[1]
-        origins += [file] * len(found[0])
+        with problems.caught():
+            if (found := read_records(Path(file), key)) is None:
+                raise InputError(f"{file}: no column called {key}, which BIDS requires. Add it.")
+            records |= found[0]
+            headings |= found[1]
+            origins += [file] * len(found[0])
     table = as_table(records, headings)
     return table, pd.Series(origins, table.cells.index, dtype="str")
 
 
-def _labels(table: Table, key: str, prefix: str, problems: list[str]) -> pd.Series:
+def _labels(table: Table, key: str, prefix: str, problems: Problems) -> pd.Series:
     empty = table.cells.index[table.cells[key].isna()]
     problems += [f"{place}, column {key}: empty. Write the ID." for place in empty]
     return _prefixed(table.cells[key], prefix)
@@ -136,7 +132,7 @@ def _acquisition_times(layout: Layout, images: pd.DataFrame) -> pd.DataFrame:
         if (match := SCANS.fullmatch(file)) and (dataset, match[2]) in people
     }
     # These files are optional, and there are other clocks: a malformed one stops nothing.
-    table, files = _stacked(wanted, "filename", problems=[])
+    table, files = _stacked(wanted, "filename", problems=Problems())
     paths = files.str.replace(r"[^/]+$", "", regex=True) + table.cells["filename"]
     is_chosen = paths.isin(images["image"]) & ~paths.duplicated()
     times = table.cells[is_chosen].reindex(columns=["acq_time"]).astype("str")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS, DEFAULTS, GAPS, KINDS, PATHS, VOLUMES
 from keras_ad.cohorts.manifest import exclusions, missing_images, with_absolute_paths
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.extra.columns import with_our_names
 from keras_ad.cohorts.sources.extra.rows import Pairing, has_both_studies, pair_rows
@@ -26,9 +27,9 @@ ROUNDING = dict.fromkeys(("age", *VOLUMES), 1)
 
 
 def add(download: Download, found: Found) -> Found | None:
-    problems: list[str] = []
+    problems = Problems()
     for path in [] if found.rows.empty else download.named_files():
-        try:
+        with problems.caught():
             roster = Roster(found.rows)
             for table in map(with_our_names, any_tables(path)):
                 if pairing := pair_rows(table, roster, download.max_gap_days):
@@ -40,10 +41,7 @@ def add(download: Download, found: Found) -> Found | None:
                         f"{path}: ADNI's and AIBL's RIDs overlap, so a RID does not tell whose a "
                         "row is. Add a column of IDs such as 002_S_0295 or AIBL_12."
                     )
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     return found
 
 

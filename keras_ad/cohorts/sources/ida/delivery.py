@@ -1,13 +1,13 @@
 """All that a download holds of one study: its tables by form, and its images, listed or on disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.ida.forms import Form
 from keras_ad.cohorts.sources.ida.lists import find_lists, no_list, read_list
@@ -48,11 +48,11 @@ def take_delivery(download: Download, study: Study, forms: Sequence[Form]) -> De
     all_lists = find_lists(download)
     sheets, doubtful = sheets_of(study, download, forms, {sheet.path for sheet in all_lists})
     has_tables = any(form.by_person for sheet in sheets for form in sheet.forms)
-    problems = [
+    problems = Problems(
         f"{sheet.path}: could be ADNI's table or AIBL's, whose RIDs overlap. "
         "Put ADNI or AIBL in the file's name."
         for sheet in doubtful
-    ]
+    )
     download.take(sheet.path for sheet in doubtful)
     on_disk, tree_files = read_tree(download, study)
     # Other studies of the archive also number their folders.
@@ -67,9 +67,9 @@ def take_delivery(download: Download, study: Study, forms: Sequence[Form]) -> De
     parts: dict[Form, list[pd.DataFrame]] = defaultdict(list)
     for sheet in used:
         for form in sheet.forms:
-            parts[form] += _attempt(partial(form.read, sheet.path, sheet.header, study), problems)
-    if problems:
-        raise InputError(*problems)
+            with problems.caught():
+                parts[form].append(form.read(sheet.path, sheet.header, study))
+    problems.raise_any()
     if not has_tables:
         raise InputError(_no_tables(study, [*tree_files, *lists]))
 
@@ -81,26 +81,19 @@ def take_delivery(download: Download, study: Study, forms: Sequence[Form]) -> De
 
 
 def _take_lists(
-    download: Download, sheets: Sequence[Sheet], study: Study, problems: list[str]
+    download: Download, sheets: Sequence[Sheet], study: Study, problems: Problems
 ) -> dict[Path, pd.DataFrame]:
     """The study's rows of each list. One that also has AIBL's rows is left for that reader."""
     lists = {}
     for sheet in sheets:
-        for rows in _attempt(partial(read_list, sheet.path, sheet.header), problems):
+        with problems.caught():
+            rows = read_list(sheet.path, sheet.header)
             own = rows["id"].str.fullmatch(study.any_id)
             if own.any():
                 lists[sheet.path] = rows[own]
                 if AIBL.rids(rows.loc[~own, "id"]).isna().all():
                     download.take([sheet.path])
     return lists
-
-
-def _attempt(read: Callable[[], pd.DataFrame], problems: list[str]) -> list[pd.DataFrame]:
-    try:
-        return [read()]
-    except InputError as error:
-        problems += error.problems
-        return []
 
 
 def _no_tables(study: Study, files: Sequence[str | Path]) -> str:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import COLUMNS
 from keras_ad.cohorts.manifest import exclusions
+from keras_ad.cohorts.sources.derived import without_impossible
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.ida.delivery import Delivery
-from keras_ad.cohorts.sources.ida.derived import without_impossible
 from keras_ad.cohorts.sources.ida.visits import clinical_visits
 from keras_ad.cohorts.tables.dates import EPOCH
 from keras_ad.cohorts.tables.faults import FAULTS

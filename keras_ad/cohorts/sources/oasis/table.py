@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS, PATHS, VOLUME_LIMITS
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.copies import merged_copies
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
@@ -45,18 +46,15 @@ TABLE_KINDS = KINDS | {
 
 
 def take_tables(download: Download) -> Found:
-    copies, problems = {}, []
+    copies, problems = {}, Problems()
     for path, table in _candidates(download).items():
-        try:
+        with problems.caught():
             if ids := _id_columns(table):
                 download.take([path])
                 copies[path] = _values(table, ids)
             elif "nwbv" in table.cells and path in download.named_files():
                 problems.append(f"{path}: {NO_ROWS if table.cells.empty else NO_IDS}")
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     if not copies:
         return Found()
     used = {path: rows for path, rows in copies.items() if not _is_reliability(path, rows)}

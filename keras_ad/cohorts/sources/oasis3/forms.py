@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.copies import merged_copies
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.oasis3 import diagnosis, volumes
@@ -155,16 +156,13 @@ def take_forms(download: Download) -> tuple[Tables, list[str]]:
     """Each form's rows with `subject`, `day` and `FAULTS`; and notes on what was read."""
     tables: Tables = {}
     used: list[Path] = []
-    problems: list[str] = []
+    problems = Problems()
     for form in FORMS:
-        try:
+        with problems.caught():
             if copies := _latest(_copies(form, download)):
                 used += copies
                 tables[form] = _converted(form, list(copies.values()))
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     if not tables:
         return {}, []
     # One table may hold several forms, so none is taken until all are read.

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUME_LIMITS
+from keras_ad.cohorts.sources.derived import without_impossible
 from keras_ad.cohorts.tables.cells import Kind, Quantity
 from keras_ad.cohorts.tables.faults import FAULTS
 
@@ -32,15 +33,18 @@ def volumes(rows: pd.DataFrame) -> pd.DataFrame:
         measured[ventricle] += rows.get(horn, 0)
     brain = measured["gray_matter"] + measured["white_matter"]
     # The table's own CSF is a label of a few mL.
-    for name, value in {"whole_brain": brain, "csf": measured["icv"] - brain}.items():
-        measured[name] = value.round(3).where(VOLUME_LIMITS[name].allows(value))
+    measured = measured.assign(whole_brain=brain.round(3), csf=(measured["icv"] - brain).round(3))
+    has_volumes = measured.notna().any(axis=1)
+    measured[FAULTS] = rows[FAULTS]
+    for name in ("whole_brain", "csf", *HORNS):
+        measured = without_impossible(measured, name, "the row's volumes")
 
     in_id = texts["fs_fsdata_id"].str.extract(r"(?i)freesurfer(\d)(\d)")
     version = texts["version"].str.extract(r"(?<![\d.])(\d\.\d)", expand=False)
     version = version.fillna(in_id[0] + "." + in_id[1])
     source = "FreeSurfer " + (version + " ").fillna("") + "(OASIS-3 table)"
-    measured["volumes_source"] = source.where(measured.notna().any(axis=1))
+    measured["volumes_source"] = source.where(has_volumes)
 
     failed = texts["fs_qc_status"].str.contains("quarantine|fail", case=False)
-    result = measured.assign(**{FAULTS: rows[FAULTS]}).mask(failed, axis=0)
+    result = measured.mask(failed, axis=0)
     return result.loc[version.sort_values(ascending=False, kind="stable").index]
