@@ -2,17 +2,16 @@ import os
 import runpy
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from paper_scripts import EXPERIMENTS
 
-from keras_ad.files import write_json, write_text
 from keras_ad.jobs import Workers
 from keras_ad.settings.study import load_settings
-
-EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 
 
 @pytest.fixture(scope="session")
@@ -70,6 +69,7 @@ def guessing():
 
     `accuracy(job)` gives a fold's validation accuracy, or its failure.
     """
+    from stand_ins import write_fold
 
     @contextmanager
     def patched(accuracy=lambda job: 0.5):
@@ -79,22 +79,29 @@ def guessing():
             if not isinstance(outcome := accuracy(job), float):
                 return outcome
             given.append(job)
-            epoch = dict.fromkeys(["epoch", "loss", "accuracy", "val_loss", "seconds"], 1)
-            write_json(job.folder.history, [epoch | {"val_accuracy": outcome}])
-            if len(job.test):
-                guesses = generator.dirichlet([1] * len(job.settings.people.classes), len(job.test))
-                write_text(job.folder.model, "none")
-                write_json(job.folder.record, {})
-                write_json(job.folder.probabilities, guesses.tolist())
-                even = np.ones((len(job.validation), guesses.shape[1])) / guesses.shape[1]
-                write_json(job.folder.validation_probabilities, even.tolist())
+            classes = [1] * len(job.settings.people.classes)
+
+            def guesses(examples):
+                if examples is job.test:
+                    return generator.dirichlet(classes, len(examples))
+                return np.full((len(examples), len(classes)), 1 / len(classes))
+
+            write_fold(job, guesses, outcome)
             return None
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Workers, "run", lambda _, __, jobs, tick: ((j, guess(j)) for j in jobs))
+            patch.setattr(Workers, "run", lambda _, __, jobs, *___: ((j, guess(j)) for j in jobs))
             yield given
 
     return patched
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """Once it is called, all jobs run in this process, and the slow ones by `stand_ins`."""
+    from stand_ins import stand_in
+
+    return partial(stand_in, monkeypatch)
 
 
 @pytest.fixture

@@ -1,22 +1,19 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from paper_scripts import run_all, run_each_again
 
 import keras_ad
 from keras_ad.files import read_json
 from keras_ad.imaging.synthetic import write_cohort
 
-FOLDER = Path(__file__).parents[2] / "experiments" / "multi_roi"
-SCRIPTS = [f"multi_roi/{file.name}" for file in sorted(FOLDER.glob("[tfo]*.py"))]
 # A lobe would show in its neighbours' boxes too.
 PLANTED = "entorhinal_right"
 TINY = """
 regions.shape = [8, 8, 8]
 people.per_class = 8
 network = {width = 16, depth = 1, heads = 2, mlp_width = 32}
-training = {epochs = 12, learning_rate = 0.003, precision = "float32"}
+training = {epochs = 12}
 search = {factor = 20, refine = false}
 """
 
@@ -32,9 +29,9 @@ def two_cohorts(folder, per_class):
     return manifest
 
 
-def run_all(script, arguments, out):
-    status, printed, said = script("multi_roi/all.py", *arguments)
-    assert (status, "Left out" in said, "Without" in said) == (0, False, False), said
+def check_all(script, arguments, out):
+    printed, said = run_all(script, "multi_roi", arguments, out, range(1, 9))
+    assert "Without" not in said
     for name in [f"table{number}" for number in range(1, 9)] + ["cohorts", "cost", "three_classes"]:
         assert "Scale smoke" in (out / f"{name}.tex").read_text()
         assert "nan" not in (out / f"{name}.csv").read_text()
@@ -46,11 +43,17 @@ def run_all(script, arguments, out):
     assert "Synthetic data" in printed
 
 
-def test_every_script_on_planted_atrophy(script, tmp_path):
+def is_measured_or_explained(job):
+    run = job.folder.path.parent.name
+    return run.startswith("full") or (job.number == 1 and run.startswith(("mri", "tab", "whole")))
+
+
+def test_every_script_on_planted_atrophy(script, quickly, tmp_path):
+    quickly(with_network=is_measured_or_explained)
     (tmp_path / "tiny.toml").write_text(TINY)
     manifest, out = two_cohorts(tmp_path, per_class=8), tmp_path / "out"
     arguments = [manifest, "--out", out, "--scale", "smoke", "--config", tmp_path / "tiny.toml"]
-    run_all(script, arguments, out)
+    check_all(script, arguments, out)
     assert "Highest, by accuracy then AUC: Entorhinal right. " in (out / "table3b.md").read_text()
 
     chosen = pd.read_csv(out / "table3d.csv")
@@ -60,9 +63,7 @@ def test_every_script_on_planted_atrophy(script, tmp_path):
         assert names == (chosen["Region"] + "_" + chosen[f"Fold {fold}"]).str.lower().tolist()
 
     models = {file: file.stat().st_mtime_ns for file in out.glob("**/history.json")}
-    for path in SCRIPTS:
-        status, printed, said = script(path, *arguments)
-        assert (status, "Runs to train: 0" in said, "Scale smoke" in printed) == (0, True, True)
+    run_each_again(script, "multi_roi", arguments)
     assert {file: file.stat().st_mtime_ns for file in out.glob("**/history.json")} == models
 
     explained = keras_ad.explain(full, shuffles=1)
@@ -73,6 +74,6 @@ def test_every_script_on_planted_atrophy(script, tmp_path):
 @pytest.mark.smoke
 def test_every_script_with_the_real_network(script, tmp_path):
     manifest, out = two_cohorts(tmp_path, per_class=6), tmp_path / "out"
-    run_all(script, [manifest, "--out", out, "--scale", "smoke"], out)
+    check_all(script, [manifest, "--out", out, "--scale", "smoke"], out)
     sizes = pd.read_csv(out / "cost.csv", index_col="Model")["With attention (G)"]
     assert sizes["Whole brain"] == pytest.approx(sizes["Full"], rel=1e-3)

@@ -1,12 +1,11 @@
-from pathlib import Path
+from itertools import chain
 
 import pandas as pd
 import pytest
+from paper_scripts import only, run_all, run_each_again
 
 from keras_ad.imaging.synthetic import write_cohort
 
-FOLDER = Path(__file__).parents[2] / "experiments" / "smmt"
-SCRIPTS = [f"smmt/{file.name}" for file in sorted(FOLDER.glob("[tfmc]*.py"))]
 TINY = "network = {width = 16, heads = 2, mlp_width = 16, cnn_widths = [4, 4, 4, 8]}"
 # A run or two of each table.
 ONLY = {
@@ -26,15 +25,8 @@ def arguments(tmp_path):
     return [manifest, "--out", tmp_path / "out", "--scale", "smoke"]
 
 
-def only(texts):
-    return [word for text in texts for word in ("--only", text)]
-
-
-def run_all(script, arguments, out):
-    status, _, said = script("smmt/all.py", *arguments)
-    assert (status, "Left out" in said) == (0, False), said
-    for number in range(2, 7):
-        assert "Scale smoke" in (out / f"table{number}.tex").read_text()
+def check_all(script, arguments, out):
+    run_all(script, "smmt", arguments, out, range(2, 7))
     assert {f"figure{number}" for number in range(3, 8)} <= {f.stem for f in out.glob("*.pdf")}
     assert "97.05 / 112" in (out / "report.html").read_text()
     assert "With CDR (leaks)" in (out / "cdr_and_split.md").read_text()
@@ -42,15 +34,13 @@ def run_all(script, arguments, out):
     assert set(removed) == {"nothing", "categorical", "numerical", "image"}
 
 
-def test_every_script(script, arguments, tmp_path):
+def test_every_script(script, arguments, quickly, tmp_path):
+    quickly(train=True)
     (tmp_path / "tiny.toml").write_text(TINY)
     arguments += ["--config", tmp_path / "tiny.toml"]
-    some = only(text for texts in ONLY.values() for text in texts)
-    run_all(script, arguments + some, tmp_path / "out")
-    for path in SCRIPTS:
-        some = only(ONLY.get(Path(path).name.split("_")[0], []))
-        status, printed, said = script(path, *arguments, *some)
-        assert (status, "Runs to train: 0" in said, "Scale smoke" in printed) == (0, True, True)
+    some = only(*chain(*ONLY.values()))
+    check_all(script, arguments + some, tmp_path / "out")
+    run_each_again(script, "smmt", arguments, ONLY)
 
 
 def test_the_baselines_share_table_i_and_the_test_people(script, arguments, guessing):
@@ -83,6 +73,6 @@ def test_the_baselines_share_table_i_and_the_test_people(script, arguments, gues
 
 @pytest.mark.smoke
 def test_every_script_with_the_real_networks(script, arguments, tmp_path):
-    run_all(script, arguments, tmp_path / "out")
+    check_all(script, arguments, tmp_path / "out")
     table = pd.read_csv(tmp_path / "out" / "table3.csv")
     assert table[["SMMT", "3MT", "ADDFformer", "FusionNet", "VGG16"]].count().tolist() == [5] * 5

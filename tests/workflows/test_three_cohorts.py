@@ -1,6 +1,7 @@
 import json
 
 import pandas as pd
+import pytest
 from invented import adni, aibl, oasis3
 
 from keras_ad import run
@@ -8,8 +9,12 @@ from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.imaging.synthetic import write_cohort
 
 
-def test_three_downloads_become_one_report(tiny, tmp_path):
-    heads = read_manifest(write_cohort(tmp_path / "heads", people=15))
+@pytest.mark.parametrize("in_full", [False, pytest.param(True, marks=pytest.mark.smoke)])
+def test_three_downloads_become_one_report(in_full, quickly, tiny, tmp_path):
+    if not in_full:
+        quickly()
+    options = {} if in_full else {"space": "mni", "voxel_mm": 8}
+    heads = read_manifest(write_cohort(tmp_path / "heads", people=15, **options))
     # The same numbers in each cohort, as ADNI and AIBL have them.
     people = heads.assign(number=9001 + heads.index % 5, age=heads["age"].round())
     for start, cohort in zip((0, 5, 10), (adni, aibl, oasis3), strict=True):

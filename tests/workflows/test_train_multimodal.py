@@ -99,7 +99,8 @@ def test_without_mri_an_example_is_a_scan(manifest, guessing, tmp_path):
         plan_of(manifest, inputs="clinical", split__by="slice")
 
 
-def test_it_learns_despite_what_is_missing_and_can_be_explained(manifest, tmp_path):
+def test_it_learns_despite_what_is_missing_and_can_be_explained(manifest, quickly, tmp_path):
+    quickly(train=True)
     trained = train(manifest, tmp_path, settings=tiny(training__epochs=12), jobs=1)
     assert trained.metrics["model"]["auc"]["mean"] > 0.9
     with pytest.raises(InputError, match="has no image"):
