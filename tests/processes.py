@@ -4,11 +4,9 @@ import time
 
 import psutil
 
-PATIENCE = 60
 
-
-def wait_until(is_so):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(is_so, seconds=60):
+    deadline = time.monotonic() + seconds
     while not is_so():
         assert time.monotonic() < deadline
         time.sleep(0.05)
