@@ -1,5 +1,8 @@
 """The `tf.data` feed. Memory holds a few batches, however many people there are."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 import tensorflow as tf
 
@@ -13,41 +16,42 @@ def batches(
     class_weights: np.ndarray,
     shuffle_seed: int | None = None,
     *,
+    epochs: range = range(1),
     fill_to: int = 1,
     augment: bool = False,
 ) -> tf.data.Dataset:
-    """Batches of inputs, labels and sample weights; with a seed, in a new order each epoch.
+    """Batches of inputs, labels and sample weights, for one epoch after another.
 
-    A few examples come twice if that makes the epoch a multiple of `fill_to`.
+    With a seed, each epoch has an order of its own. A batch follows from the seed and its number
+    alone, so training can go on from any epoch. A few examples come twice if that makes the epoch
+    a multiple of `fill_to`.
     """
-    shapes = examples.shapes()
+    shapes, length = examples.shapes(), len(examples) + -len(examples) % fill_to
+    steps = math.ceil(length / size)
 
-    def read(positions: np.ndarray, seed: np.ndarray) -> list[np.ndarray]:
-        inputs = examples.take(positions).inputs()
+    @lru_cache(maxsize=1)
+    def order(epoch: int) -> np.ndarray:
+        positions = np.arange(len(examples))
+        if shuffle_seed is not None:
+            np.random.default_rng([shuffle_seed, epoch]).shuffle(positions)
+        return np.resize(positions, length)
+
+    def read(number: np.ndarray) -> list[np.ndarray]:
+        epoch, step = divmod(int(number), steps)
+        taken = examples.take(order(epoch)[step * size :][:size])
+        inputs, labels = taken.inputs(), taken.labels.astype(np.int64)
         if augment:
-            inputs["mri"] = augmented(inputs["mri"], np.random.default_rng(abs(int(seed))))
-        return list(inputs.values())
+            randomness = np.random.default_rng([shuffle_seed or 0, epoch, step + 1])
+            inputs["mri"] = augmented(inputs["mri"], randomness)
+        return [labels, class_weights[labels].astype(np.float32), *inputs.values()]
 
-    def batch(positions: tf.Tensor, seed: tf.Tensor) -> tuple[dict[str, tf.Tensor], ...]:
-        types = [tf.float32] * len(shapes)
-        arrays = tf.numpy_function(read, [positions, seed], types, stateful=False)
+    def batch(number: tf.Tensor) -> tuple[dict[str, tf.Tensor], tf.Tensor, tf.Tensor]:
+        types = [tf.int64, tf.float32, *[tf.float32] * len(shapes)]
+        labels, weights, *arrays = tf.numpy_function(read, [number], types, stateful=False)
         inputs = {
             name: tf.ensure_shape(array, (None, *shape))
             for (name, shape), array in zip(shapes.items(), arrays, strict=True)
         }
-        labels = tf.gather(examples.labels, positions)
-        return inputs, labels, tf.gather(class_weights.astype(np.float32), labels)
+        return inputs, tf.ensure_shape(labels, [None]), tf.ensure_shape(weights, [None])
 
-    order, seeds = tf.data.Dataset.range(len(examples)), tf.data.Dataset.counter()
-    if shuffle_seed is not None:
-        order, seeds = tf.function(_random, autograph=False)(order, len(examples), shuffle_seed)
-    if missing := -len(examples) % fill_to:
-        order = order.repeat().take(len(examples) + missing)
-    return tf.data.Dataset.zip(order.batch(size), seeds).map(batch).prefetch(2)
-
-
-def _random(order: tf.data.Dataset, count: int, seed: int) -> tuple[tf.data.Dataset, ...]:
-    """In a graph of its own, where setting the seed leaves TensorFlow's caches alone."""
-    tf.random.set_seed(seed)
-    seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
-    return order.shuffle(count, seed=seed), seeds
+    return tf.data.Dataset.range(epochs.start * steps, epochs.stop * steps).map(batch).prefetch(2)

@@ -1,21 +1,27 @@
 """One DICOM series to one NIfTI file, through dcm2niix."""
 
+import errno
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dcm2niix
+import pydicom
 
-from keras_ad.cohorts.disk.archives import extract, is_archive
+from keras_ad.cohorts.disk.archives import contents, extract, is_archive
 from keras_ad.cohorts.disk.dicom_series import Header, by_series, files_in
 from keras_ad.cohorts.disk.images import is_dicom
 from keras_ad.errors import InputError
+from keras_ad.imaging.limits import require_unpacked, require_voxels
 
 MOST_SECONDS = 600
+LEAST_FREE_BYTES = 2**20
 # Ignore the user's defaults file, write no sidecar and no gzip, and leave the axes as they are.
 OPTIONS = ("-g", "i", "-b", "n", "-z", "n", "-x", "i", "-f", "scan")
 UNEVEN_SLICES = re.compile("Interslice distance varies|Missing images|Unequal slice|not divisible")
@@ -41,13 +47,16 @@ def as_nifti(path: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix="keras-ad-") as name:
         unpacked, links, out = (Path(name, part) for part in ("unpacked", "links", "out"))
         if is_archive(path):
+            require_unpacked(path, sum(content.size for content in contents(path).values()))
             files = [unpacked / name for name in extract(path, unpacked, lambda _: True)]
         else:
             files = series_files(path)
         links.mkdir()
         out.mkdir()
+        series = _the_one(by_series(files), path)
+        _require_size(series, path)
         # dcm2niix converts whole folders, so it gets one that holds nothing else.
-        for number, file in enumerate(_the_one(by_series(files), path)):
+        for number, file in enumerate(series):
             (links / f"{number}.dcm").symlink_to(file.absolute())
         yield _converted(links, out, path)
 
@@ -77,6 +86,21 @@ def _the_one(series: list[dict[Path, Header]], path: Path) -> dict[Path, Header]
     return series[0]
 
 
+def _require_size(files: Iterable[Path], path: Path) -> None:
+    rows, columns, frames = zip(*map(_claimed_shape, files), strict=True)
+    require_voxels(path, [max(rows), max(columns), sum(frames)])
+
+
+def _claimed_shape(file: Path) -> list[int]:
+    """What cannot be read is left for dcm2niix to refuse."""
+    names, shape = ["Rows", "Columns", "NumberOfFrames"], [1, 1, 1]
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError, TypeError):
+        header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=[*names], force=True)
+        for axis, name in enumerate(names):
+            shape[axis] = int(header.get(name) or 1)
+    return shape
+
+
 def _converted(folder: Path, out: Path, path: Path) -> Path:
     run = subprocess.run(
         [dcm2niix.bin, *OPTIONS, "-o", out, folder],
@@ -86,6 +110,8 @@ def _converted(folder: Path, out: Path, path: Path) -> Path:
         errors="replace",
         timeout=MOST_SECONDS,
     )
+    if shutil.disk_usage(out).free < LEAST_FREE_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(out))
     volumes = list(out.glob("*.nii"))
     # dcm2niix only warns, and fills the gap by interpolation.
     if UNEVEN_SLICES.search(run.stdout):

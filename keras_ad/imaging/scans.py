@@ -1,9 +1,11 @@
 """The one gate that every image file passes. Code behind it trusts its input."""
 
 import math
+import os
 import re
+import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,14 +13,16 @@ import nibabel as nib
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
+from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
-from keras_ad.cohorts.disk.images import is_picture
+from keras_ad.cohorts.disk.dicom_series import files_in
+from keras_ad.cohorts.disk.images import is_dicom, is_picture
 from keras_ad.errors import InputError
-from keras_ad.files import file_hash, fingerprint
+from keras_ad.files import file_hash, fingerprint, is_machine_fault
 from keras_ad.imaging.dicom import as_nifti, is_series, series_files
+from keras_ad.imaging.limits import require_held, require_voxels
 
-MOST_VOXELS = 512**3
 BRIGHTEST_PERCENTILE = 99.5
 
 # The axes of OASIS's sagittal scans point forward, up and left. OASIS-1's headers do not say so,
@@ -35,6 +39,7 @@ SIGNS_OF_DAMAGE = (
     OSError,
     EOFError,
     zlib.error,
+    struct.error,
     ValueError,
     TypeError,
     KeyError,
@@ -64,7 +69,20 @@ def scan_hash(path: Path) -> str:
     _require_files(path)
     files = series_files(path) if is_series(path) else _files(path)
     with _reading(path):
-        return fingerprint(*map(file_hash, files))
+        return fingerprint(*map(file_hash, [*files, *filter(Path.exists, _orientation_file(path))]))
+
+
+def files_behind(scans: Iterable[Path]) -> list[Path]:
+    """Every file whose change could change one of the scans, found without reading a header."""
+    files, among_others = [], set()
+    for path in dict.fromkeys(scans):
+        if path.is_dir():
+            files += [Path(parent, name) for parent, _, names in os.walk(path) for name in names]
+        elif is_dicom(path):
+            among_others.add(path.parent)
+        files += [*_files(path), *_orientation_file(path)]
+    files += [file for folder in among_others for file in filter(is_dicom, files_in(folder))]
+    return sorted(files, key=str)
 
 
 def unit_intensities(voxels: np.ndarray) -> np.ndarray:
@@ -80,12 +98,14 @@ def unit_intensities(voxels: np.ndarray) -> np.ndarray:
 def _load_volume(file: Path, path: Path, needs_orientation: bool) -> nib.Nifti1Image:
     """`path` is the scan as the user knows it."""
     with _reading(path):
+        _require_mgh_size(file, path)
         image = nib.load(file, mmap=False)
     if not isinstance(image, SpatialImage):
         raise InputError(f"{path} is not a volume. Give a NIfTI, MGZ or Analyze file.")
     shape = _volume_shape(image, path)
     affine = _affine(image, path, needs_orientation)
     with _reading(path):
+        require_held(image)
         voxels = image.get_fdata(dtype=np.float32).reshape(shape)
     # SPM and others write NaN outside their mask.
     np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
@@ -103,6 +123,20 @@ def _files(path: Path) -> list[Path]:
     return [path.with_name(f"{pair[1]}.{part}{pair[2] or ''}") for part in ("hdr", "img")]
 
 
+def _orientation_file(path: Path) -> list[Path]:
+    """SPM may have written one beside an Analyze pair."""
+    header, *voxels = _files(path)
+    return [header.with_name(re.sub(r"hdr(?=(\.gz)?$)", "mat", header.name))] if voxels else []
+
+
+def _require_mgh_size(file: Path, path: Path) -> None:
+    """nibabel would unpack all the voxels to reach the rest of the header."""
+    if file.suffix.lower() in (".mgz", ".mgh"):
+        with ImageOpener(str(file)) as opened:
+            _, *shape, frames = struct.unpack(">5i", opened.read(20))
+        require_voxels(path, shape + [frames] * (frames != 1))
+
+
 def _require_files(path: Path) -> None:
     for file in _files(path):
         if not file.exists():
@@ -113,9 +147,13 @@ def _require_files(path: Path) -> None:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except PermissionError as error:
         raise InputError(f"{path} may not be read. Change its permissions.") from error
     except SIGNS_OF_DAMAGE as error:
+        if is_machine_fault(error):
+            raise
         raise InputError(
             f"{path} is truncated, damaged, or not a NIfTI, MGZ or Analyze file. "
             "Convert or download the scan again."
@@ -130,11 +168,7 @@ def _volume_shape(image: SpatialImage, path: Path) -> tuple[int, ...]:
         raise InputError(f"{path} ({size}) is not a grey-scale 3D volume. Give the T1 volume.")
     if math.prod(shape[3:]) != 1:
         raise InputError(f"{path} is a 4D series ({size}). Give one 3D T1 volume.")
-    if not 0 < math.prod(shape) <= MOST_VOXELS:
-        raise InputError(
-            f"{path} claims {size} voxels, and the limit is 1 to {MOST_VOXELS:,} (512x512x512). "
-            "Resample the scan, or download it again if its header is damaged."
-        )
+    require_voxels(path, shape)
     return shape[:3]
 
 

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from keras_ad.cohorts.columns import VOLUMES
 from keras_ad.cohorts.identity import person_key
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint, write_json
+from keras_ad.runs.records import read_record
 from keras_ad.settings.networks import NETWORKS, Kind
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
@@ -96,15 +97,13 @@ class Description(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        try:
-            description = cls.model_validate_json((folder / FILE).read_bytes())
-            if description.format_version <= FORMAT_VERSION and description.model in NETWORKS:
-                return description
-        except ValidationError:
-            pass
-        raise InputError(
-            f"{folder / FILE} is damaged, or from a later keras-ad. Copy it again, or upgrade."
-        )
+        description = read_record(cls, folder / FILE, "Copy it again, or upgrade.")
+        if description.model not in NETWORKS:
+            raise InputError(
+                f"{folder / FILE} is from a later keras-ad, which has the network "
+                f"{description.model}. Upgrade keras-ad."
+            )
+        return description
 
     def write(self, folder: Path) -> None:
         write_json(folder / FILE, self.model_dump(mode="json"))

@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from keras_ad.runs.folder import FoldFolder
 
-Source = Literal["measured", "estimated", "no GPU"]
+Source = Literal["measured", "estimated", "partly measured", "no GPU"]
 COMPONENTS = ("cpu", "gpu", "ram")
 
 
@@ -40,6 +40,24 @@ def read_energy(fold: FoldFolder) -> FoldEnergy | UnknownEnergy:
         return UnknownEnergy(unknown="none was recorded in training")
     except (OSError, ValidationError):
         return UnknownEnergy(unknown=f"{fold.energy.name} cannot be read")
+
+
+def joined(
+    earlier: FoldEnergy | UnknownEnergy, later: FoldEnergy | UnknownEnergy
+) -> FoldEnergy | UnknownEnergy:
+    """Of a fold that was killed and went on, perhaps on another machine."""
+    if isinstance(earlier, UnknownEnergy):
+        return earlier
+    if isinstance(later, UnknownEnergy):
+        return later
+    sums = _sums([earlier, later], carbon_intensity=0)
+    return FoldEnergy(
+        sources={part: sums["sources"][part] for part in COMPONENTS},
+        methods=sums["methods"],
+        kwh={part: sums["kwh"][part] for part in COMPONENTS},
+        first_stage=earlier.first_stage + later.first_stage,
+        epochs=earlier.epochs + later.epochs,
+    )
 
 
 def energy_summary(folds: Mapping[int, FoldFolder], carbon_intensity: float) -> dict[str, Any]:

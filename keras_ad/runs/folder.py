@@ -1,7 +1,6 @@
 """A run on disk. Its `metrics.json` is written only when every fold is done."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -9,13 +8,15 @@ from platform import python_version
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from keras_ad.errors import InputError
-from keras_ad.files import claimed, read_json, write_json
+from keras_ad.files import read_json, write_json
+from keras_ad.runs.records import OTHER_DATA, read_record
 from keras_ad.settings.study import Settings, differences
 
 FORMAT_VERSION = 1
+OUTPUTS = ("*.json", "*.csv", "*.html", "*.png", "fold-*/[!.]*", "crops/*")
 PACKAGES = ("keras-ad", "keras", "tensorflow", "numpy", "scikit-learn")
 
 
@@ -89,6 +90,18 @@ class FoldFolder:
         return self.path / "probabilities.json"
 
     @property
+    def lock(self) -> Path:
+        return self.path / ".training"
+
+    def checkpoint(self, history: Path) -> Path:
+        """Of the stage that has this history."""
+        return history.with_suffix(".checkpoint")
+
+    def remove_checkpoints(self) -> None:
+        for history in (self.first_stage, self.history):
+            self.checkpoint(history).unlink(missing_ok=True)
+
+    @property
     def is_done(self) -> bool:
         return self.probabilities.exists() and self.model.exists()
 
@@ -109,6 +122,7 @@ class FoldFolder:
         return kept["val_accuracy"] - 1e-6 * kept["val_loss"] / (1 + kept["val_loss"])
 
     def clear(self) -> None:
+        """The checkpoints stay: only the fold's job can tell whether they are of its work."""
         learned = (self.model, self.history, self.first_stage, self.choice, self.energy)
         for path in (self.probabilities, *learned):
             path.unlink(missing_ok=True)
@@ -133,13 +147,7 @@ class RunFolder:
         return FoldFolder(self.path / f"fold-{number}")
 
     def read_config(self) -> RunConfig:
-        try:
-            return RunConfig.model_validate_json(self.config.read_bytes())
-        except ValidationError as error:
-            raise InputError(
-                f"{self.config} is not from a run that this version of keras-ad can read. "
-                "Choose another --out."
-            ) from error
+        return read_record(RunConfig, self.config, "Upgrade, or choose another --out.")
 
     def write_config(self, config: RunConfig) -> None:
         write_json(self.config, config.model_dump(mode="json"))
@@ -161,7 +169,7 @@ class RunFolder:
     def require_same_data(self, data_fingerprint: str, subjects: Iterable[str]) -> None:
         if not self.has_results or self.read_config().data_fingerprint == data_fingerprint:
             return
-        difference = "the people, their values or their images were different"
+        difference = OTHER_DATA
         if self.splits.exists():
             before = pd.read_csv(self.splits, dtype="str", keep_default_na=False)["subject"]
             if changed := sorted(set(before) ^ set(subjects)):
@@ -194,12 +202,6 @@ class RunFolder:
     def remove_summaries(self) -> None:
         for path in (self.metrics, self.predictions, self.report):
             path.unlink(missing_ok=True)
-
-    @contextmanager
-    def claimed(self, settings: Settings) -> Iterator[None]:
-        with claimed(self.path):
-            self.require_same(settings)
-            yield
 
 
 def versions() -> dict[str, str]:

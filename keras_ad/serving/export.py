@@ -1,10 +1,11 @@
 """`export`: from a run to a folder that works without it."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from keras_ad.data.crops import CropStore
 from keras_ad.errors import InputError
@@ -31,6 +32,7 @@ from keras_ad.workflows.restoring import restored_plan
 
 FORMATS = ("saved-model", "litert")
 EXAMPLES_COMPARED = 32
+NEW, OLD = "new", "old"
 
 
 @dataclass(frozen=True)
@@ -86,25 +88,39 @@ def export(
     model, wants_litert = StoredModel(Path(out), description), format == "litert"
     hashes = [file_hash(file) for file in stored.files.values()]
     models = fingerprint(hashes, description.model_dump(mode="json"))
+    target = model.path.resolve()
+    beside = target.with_name(f".{target.name}.draft")
     if record := _done(model.path, models, wants_litert):
         say(f"{out} holds this export already.")
+        if beside.exists():
+            with _workshop(beside):
+                pass
         return Exported(model, record.quantised)
 
     trial = _trial(finished, description, manifest) if wants_litert else None
-    target = model.path.resolve()
-    beside = target.with_name(f".{target.name}.draft")
-    with claimed(beside), TemporaryDirectory(dir=beside) as work:
-        draft = replace(model, path=Path(work, "new"))
+    with _workshop(beside):
+        draft = replace(model, path=beside / NEW)
         quantised = _write(draft, stored, finished, trial)
         record = ExportRecord(models=models, files=file_hashes(draft.path), quantised=quantised)
         write_json(draft.path / RECORD, record.model_dump())
         # Again, since the folder may have changed meanwhile.
         if not _done(target, models, wants_litert):
             if target.exists():
-                target.rename(Path(work, "old"))
+                target.rename(beside / OLD)
             draft.path.rename(target)
-    shutil.rmtree(beside)
     return Exported(model, quantised)
+
+
+@contextmanager
+def _workshop(folder: Path) -> Iterator[None]:
+    """A claimed folder, without what a killed export left in it, that goes again afterwards."""
+    with claimed(folder):
+        for name in (NEW, OLD):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _done(out: Path, models: str, wants_litert: bool) -> ExportRecord | None:

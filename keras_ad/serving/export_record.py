@@ -5,8 +5,9 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from keras_ad.files import file_hash
+from keras_ad.files import file_hash, require_format
 
+FORMAT_VERSION = 1
 RECORD, CARD, SAVED_MODEL, LITERT = "export.json", "model_card.md", "saved_model", "model.tflite"
 
 
@@ -43,6 +44,7 @@ class Quantised(BaseModel):
 
 
 class ExportRecord(BaseModel):
+    format_version: int = FORMAT_VERSION
     models: str
     """A hash of the folds' files and their description."""
     files: dict[str, str]
@@ -50,6 +52,7 @@ class ExportRecord(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
+        require_format(folder / RECORD, FORMAT_VERSION)
         try:
             return cls.model_validate_json((folder / RECORD).read_bytes())
         except (OSError, ValidationError):

@@ -19,6 +19,7 @@ from keras_ad.serving.values import scan_row
 from keras_ad.workflows.pending import Listing
 
 MOST_ROWS_PRINTED = 10
+NOT_NUMBERS = "The model's answer is not a number. Look for extreme values, or export it again."
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,9 @@ def answers(cases: Cases, predictor: Predictor) -> pd.DataFrame:
     of_items = cases.items["scan"].map(names.set_axis(rows["scan"]))
     means = pd.DataFrame(given, cases.items.index, columns, float).groupby(of_items)
     visits = rows.groupby(names, sort=False)
-    table = visits[["subject"]].first().join(means.mean())
+    table = visits[["subject"]].first().join(means.mean(skipna=False))
     is_scored = table[columns[0]].notna()
-    table["reason"] = visits["reason"].first().mask(is_scored)
+    table["reason"] = visits["reason"].first().astype("str").fillna(NOT_NUMBERS).mask(is_scored)
     # Of a scan in several 2D files, one may fail while the others give the answer.
     notes = (
         rows["notes"] + rows["reason"].map(lambda why: [] if pd.isna(why) else [why])

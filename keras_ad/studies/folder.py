@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from keras_ad.errors import InputError
-from keras_ad.files import LOCK, fingerprint, read_json, write_json
+from keras_ad.files import LOCK, fingerprint, read_json, require_format, write_json
 from keras_ad.runs.folder import RunFolder
+from keras_ad.runs.records import OTHER_DATA, read_record
 from keras_ad.settings.study import Settings, differences
 
 FORMAT_VERSION = 1
@@ -25,23 +26,16 @@ class Identity(BaseModel):
 def require_identity(file: Path, now: Identity, has_results: bool) -> None:
     """Record what the folder of `file` is for. Refuse it if it holds anything else."""
     folder = file.parent
+    require_format(file, FORMAT_VERSION)
     if not file.exists():
         if any(path.name != LOCK for path in folder.iterdir()):
             raise InputError(f"--out {folder} holds other files. Name a new or empty folder.")
     elif has_results:
-        if changes := _changes(_read(file), now):
+        before = read_record(Identity, file, "Upgrade, or choose another --out.")
+        if changes := _changes(before, now):
             raise InputError(f"{folder} holds other results: {changes}. Choose another --out.")
         return
     write_json(file, now.model_dump(mode="json"))
-
-
-def _read(file: Path) -> Identity:
-    try:
-        return Identity.model_validate_json(file.read_bytes())
-    except ValidationError as error:
-        raise InputError(
-            f"{file} is not from this version of keras-ad. Choose another --out."
-        ) from error
 
 
 def _changes(before: Identity, now: Identity) -> str:
@@ -50,7 +44,7 @@ def _changes(before: Identity, now: Identity) -> str:
     if changed := differences(before.settings, now.settings):
         return "; ".join(changed)
     if now.data_fingerprint not in (None, before.data_fingerprint):
-        return "the people, their values or their images were different"
+        return OTHER_DATA
     return ""
 
 

@@ -1,8 +1,8 @@
-"""`tune`: Hyperband and a refinement, on people who are set aside and never tested."""
+"""A search: Hyperband and a refinement, on people who are set aside and never tested."""
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import tomli_w
@@ -12,7 +12,7 @@ from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
 from keras_ad.data.splits import split_for_search, split_people
 from keras_ad.errors import InputError
-from keras_ad.files import claimed, write_text
+from keras_ad.files import write_text
 from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
 from keras_ad.reports import cells
@@ -23,6 +23,8 @@ from keras_ad.settings.study import Settings
 from keras_ad.studies.folder import Identity, require_identity
 from keras_ad.studies.hyperband import Candidate, Space, hyperband
 from keras_ad.studies.trials import Trial, Trials
+from keras_ad.studies.tune import tune as tune
+from keras_ad.studies.tuned import Tuned as Tuned
 from keras_ad.training import cost
 from keras_ad.training.resources import worker_count
 from keras_ad.training.weights import require_weights
@@ -31,50 +33,20 @@ from keras_ad.workflows.pending import Listing, leaks_of, remarks_on
 IDENTITY, TRIALS = "search.json", "trials"
 
 
-@dataclass(frozen=True)
-class Tuned:
-    best: Settings | None
-    """With the people whom the search saw in `split.never_test`. None if every trial failed."""
-    table: ResultTable | None
-    command: str
-    """That trains and tests with the best settings."""
-    failures: list[str]
-
-
-def tune(
-    manifest: str | Path,
-    out: str | Path,
-    *,
-    settings: Settings | None = None,
-    jobs: int | None = None,
-) -> Tuned:
-    """Search for the settings with the highest validation accuracy, and write `best.toml`.
-
-    Called again, it runs only the trials that are missing.
-
-    Args:
-        manifest: As for `train`.
-        out: A folder for the search.
-        settings: What is not searched, and in `settings.search` what is. `training.epochs` is the
-            most that a trial gets.
-        jobs: Trials at a time; by default one a core, as far as memory allows.
-
-    Raises:
-        InputError: Before any training, if the input is bad or `out` holds something else.
-    """
-    listing, folder = Listing.read(Path(manifest)), Path(out)
-    settings = listing.completed(settings or Settings())
+def plan_and_search(manifest: Path, folder: Path, settings: Settings, jobs: int | None) -> Tuned:
+    """The work behind `tune`, in a folder that is claimed."""
+    listing = Listing.read(manifest)
+    settings = listing.completed(settings)
     jobs = worker_count(jobs, settings)
     require_weights(settings)
-    with claimed(folder):
-        _require_ours(folder, settings, data_fingerprint=None)
-        plan = listing.plan(settings, CropStore(folder / "crops", jobs))
-        for line in remarks_on(plan):
-            say(line)
-        _require_ours(folder, settings, plan.fingerprint())
-        seconds = search_seconds(plan, jobs)
-        say(f"Expect about {duration(seconds)}, or less where trials stop early or are done.")
-        tuned = search(listing, plan, folder, jobs)
+    _require_ours(folder, settings, data_fingerprint=None)
+    plan = listing.plan(settings, CropStore(folder / "crops", jobs))
+    for line in remarks_on(plan):
+        say(line)
+    _require_ours(folder, settings, plan.fingerprint())
+    seconds = search_seconds(plan, jobs)
+    say(f"Expect about {duration(seconds)}, or less where trials stop early or are done.")
+    tuned = search(listing, plan, folder, jobs)
     return replace(tuned, failures=plan.failures + tuned.failures)
 
 

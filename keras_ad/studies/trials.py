@@ -10,6 +10,7 @@ from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint, read_json, write_json
 from keras_ad.jobs import Workers
+from keras_ad.jobs.workers import DIED
 from keras_ad.runs.folder import FoldFolder
 from keras_ad.studies.dashboard import record_trial
 from keras_ad.studies.hyperband import Candidate
@@ -41,6 +42,7 @@ class Trial:
         values = self.candidate.values | {"epochs": self.candidate.epochs, "stage": self.stage}
         record_trial(self.folder, values, failed=bool(failure))
         write_json(self.outcome, values | {"failure": failure})
+        self.folder.remove_checkpoints()
 
 
 @dataclass
@@ -54,14 +56,20 @@ class Trials:
     def run(self, candidates: Sequence[Candidate], stage: str) -> list[Trial]:
         trials = [Trial(each, stage, self._folder_of(each)) for each in candidates]
         waiting = {trial.folder: trial for trial in trials if not trial.outcome.exists()}
+        for folder in {trial.folder for trial in trials} - set(waiting):
+            folder.remove_checkpoints()
         jobs = []
         for trial in waiting.values():
             try:
                 jobs.append(self._job(trial))
             except InputError as error:
                 trial.end(str(error))
-        for job, failure in train_folds(jobs, self.workers, stage):
-            waiting[job.folder].end(failure.reason if failure else None)
+        # A worker may have been killed through no fault of its trial, which gets one more try.
+        for may_die in (True, False):
+            for job, failure in train_folds(jobs, self.workers, stage):
+                if not (may_die and failure == DIED):
+                    waiting[job.folder].end(failure.reason if failure else None)
+            jobs = [job for job in jobs if not waiting[job.folder].outcome.exists()]
         return [self.done.setdefault(trial.folder, trial) for trial in trials]
 
     def table(self) -> pd.DataFrame:

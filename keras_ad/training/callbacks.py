@@ -15,10 +15,9 @@ from keras_ad.training.meter import Spans
 LAST_SHARE_OF_RATE = 0.01
 
 
-def callbacks(training: Training, history: Path, spans: Spans) -> list[keras.callbacks.Callback]:
-    always = [History(history, spans), EarlyStoppingAfter(training.least_epochs, training.patience)]
-    schedule = keras.callbacks.LearningRateScheduler(lambda epoch: cosine_rate(training, epoch))
-    return [*always, schedule] if training.schedule == "cosine" else always
+def schedule(training: Training) -> list[keras.callbacks.Callback]:
+    cosine = keras.callbacks.LearningRateScheduler(lambda epoch: cosine_rate(training, epoch))
+    return [cosine] if training.schedule == "cosine" else []
 
 
 def cosine_rate(training: Training, epoch: int) -> float:
@@ -55,6 +54,9 @@ class EarlyStoppingAfter(keras.callbacks.EarlyStopping):
     def __init__(self, least_epochs: int, patience: int) -> None:
         super().__init__(restore_best_weights=True)
         self._least_epochs, self._patience = least_epochs, patience
+
+    def on_train_begin(self, logs: dict[str, float] | None = None) -> None:
+        """Keras would forget here what a checkpoint has restored."""
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         self.patience = self._patience if epoch + 1 >= self._least_epochs else self._least_epochs

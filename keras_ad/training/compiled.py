@@ -64,13 +64,13 @@ class Trainer:
         return twin
 
 
-def copy_state(source: keras.Model, target: keras.Model) -> None:
+def state_of(model: keras.Model) -> list[keras.Variable]:
     """Weights, and the seeds of dropout too."""
-    sources, targets = (
-        [variable for layer in model.layers for variable in layer.variables]
-        for model in (source, target)
-    )
-    for ours, theirs in zip(sources, targets, strict=True):
+    return [variable for layer in model.layers for variable in layer.variables]
+
+
+def copy_state(source: keras.Model, target: keras.Model) -> None:
+    for ours, theirs in zip(state_of(source), state_of(target), strict=True):
         theirs.assign(ours)
 
 

@@ -22,27 +22,34 @@ def train_folds(
     jobs: Sequence[FoldJob], workers: Workers, title: str = "Training"
 ) -> Iterator[tuple[FoldJob, Failure | None]]:
     """Train the folds that are not done yet, and yield each as it ends."""
-    epochs = {
-        job.folder: job.settings.training.epochs * (2 if job.settings.first_stage.depth else 1)
-        for job in jobs
-        if not job.folder.is_done
-    }
-    if not epochs:
+    waiting = [job for job in jobs if not job.folder.is_done]
+    for job in jobs:
+        if job.folder.is_done:
+            job.folder.remove_checkpoints()
+        else:
+            job.folder.clear()
+    if not waiting:
         return
-    waiting, unfinished = [job for job in jobs if job.folder in epochs], set(epochs)
-    for folder in epochs:
-        folder.clear()
+    steps = {job.folder: _most_epochs(job) or 1 for job in waiting}
+    unit, unfinished = "epochs at most" if any(map(_most_epochs, waiting)) else "folds", set(steps)
 
     def show() -> None:
-        to_come = sum(epochs[folder] - folder.epochs_done() for folder in unfinished)
-        progress.update(sum(epochs.values()) - to_come, sum(epochs.values()))
+        to_come = sum(steps[folder] - folder.epochs_done() for folder in unfinished)
+        progress.update(sum(steps.values()) - to_come, sum(steps.values()))
 
-    with Progress(title, sum(epochs.values()), "epochs at most") as progress:
+    with Progress(title, sum(steps.values()), unit) as progress:
         for job, failure in workers.run(run_fold_job, waiting, show):
             unfinished.remove(job.folder)
-            epochs[job.folder] = job.folder.epochs_done()
+            if _most_epochs(job):
+                steps[job.folder] = job.folder.epochs_done()
             show()
             yield job, failure
+
+
+def _most_epochs(job: FoldJob) -> int:
+    settings = job.settings
+    stages = 0 if settings.recipe == "best" else 2 if settings.first_stage.depth else 1
+    return stages * settings.training.epochs
 
 
 def fold_probabilities(run: RunFolder, plan: Plan) -> dict[int, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Train one fold, save its model, and only then look at its test people."""
+"""Train one fold, and only then look at its test people."""
 
 import random
 from dataclasses import replace
@@ -6,30 +6,40 @@ from pathlib import Path
 
 import keras
 import numpy as np
+from filelock import FileLock
 
 from keras_ad.data.batches import batches
 from keras_ad.data.examples import Examples
+from keras_ad.errors import InputError
 from keras_ad.files import atomic, write_json
 from keras_ad.layers import CropCentring
 from keras_ad.models.vi_adim import copy_weights
 from keras_ad.settings.training import Training
 from keras_ad.training.blueprint import Blueprint
-from keras_ad.training.callbacks import callbacks
+from keras_ad.training.callbacks import EarlyStoppingAfter, History, schedule
+from keras_ad.training.checkpoint import Checkpoint, stage_key
 from keras_ad.training.compiled import Steps, Trainer, copy_state
 from keras_ad.training.frozen import thawed_part, with_frozen_outputs
 from keras_ad.training.job import FoldJob
-from keras_ad.training.meter import Spans, metered
+from keras_ad.training.meter import Stages, metered
 from keras_ad.training.unlearned import fill_unlearned_tokens
 
 
 def train_fold(job: FoldJob) -> None:
-    with metered(job) as stages:
-        probabilities = _train_and_test(job, stages)
-    if probabilities:
-        write_json(job.folder.probabilities, probabilities)
+    """Goes on from a checkpoint of the same work. A search removes its trials' own."""
+    job.folder.path.mkdir(parents=True, exist_ok=True)
+    # A cluster may start a fold again while a worker that it has given up on still has it.
+    with FileLock(job.folder.lock):
+        if not job.folder.is_done:
+            with metered(job) as stages:
+                probabilities = _train_and_test(job, stages)
+            if not probabilities:
+                return
+            write_json(job.folder.probabilities, probabilities)
+        job.folder.remove_checkpoints()
 
 
-def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]]:
+def _train_and_test(job: FoldJob, stages: Stages) -> list[list[float]]:
     # A seed of its own makes a fold the same whichever worker takes it, and whenever.
     seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
     policy = keras.config.dtype_policy().name
@@ -45,13 +55,14 @@ def _train_and_test(job: FoldJob, stages: dict[Path, Spans]) -> list[list[float]
         return []
 
     fill_unlearned_tokens(model, job.train.features, job.settings.kind.is_multimodal_2d)
+    size = job.settings.training.examples_at_once
+    probabilities = predict(trained, job.test, size)
+    if job.settings.split.holdout:
+        write_json(job.folder.validation_probabilities, predict(trained, job.validation, size))
     with atomic(job.folder.model) as draft:
         model.save(draft)
     write_json(job.folder.record, {"fills_unlearned_tokens": True})
-    size = job.settings.training.examples_at_once
-    if job.settings.split.holdout:
-        write_json(job.folder.validation_probabilities, predict(trained, job.validation, size))
-    return predict(trained, job.test, size)
+    return probabilities
 
 
 def new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Model:
@@ -76,7 +87,7 @@ def _fit(
     seed: int,
     policy: str,
     history: Path,
-    stages: dict[Path, Spans],
+    stages: Stages,
 ) -> tuple[keras.Model, FoldJob]:
     """Returns the part of the model that was trained, and the job with that part's examples."""
     training, blueprint = job.settings.training, Blueprint.of(job.settings, job.train)
@@ -86,17 +97,33 @@ def _fit(
     twin = Trainer(blueprint, training, policy, steps, job.settings.caches_frozen_blocks).twin_of(
         model
     )
-    weights = _class_weights(job.train.labels, training)
-    twin.fit(
-        batches(
-            job.train, steps.size, weights, seed, fill_to=steps.fill_to, augment=training.augment
-        ),
-        validation_data=batches(job.validation, steps.size, weights),
-        epochs=training.epochs,
-        callbacks=callbacks(training, history, stages[history]),
-        shuffle=False,
-        verbose=0,
-    )
+    curves = History(history, stages[history])
+    stopping = EarlyStoppingAfter(training.least_epochs, training.patience)
+    key = stage_key(job, policy, model)
+    checkpoint = Checkpoint(job.folder.checkpoint(history), key, curves, stopping, stages)
+    if left := checkpoint.restore(twin, training.epochs):
+        weights = _class_weights(job.train.labels, training)
+        feed = batches(
+            job.train,
+            steps.size,
+            weights,
+            seed,
+            epochs=left,
+            fill_to=steps.fill_to,
+            augment=training.augment,
+        )
+        twin.fit(
+            feed,
+            validation_data=batches(job.validation, steps.size, weights),
+            initial_epoch=left.start,
+            epochs=left.stop,
+            steps_per_epoch=len(feed) // len(left),
+            callbacks=[curves, stopping, *schedule(training), checkpoint],
+            shuffle=False,
+            verbose=0,
+        )
+    else:
+        twin.set_weights(stopping.best_weights)
     copy_state(twin, model)
     return model, job
 
@@ -108,4 +135,10 @@ def _class_weights(labels: np.ndarray, training: Training) -> np.ndarray:
 
 def predict(model: keras.Model, examples: Examples, size: int) -> list[list[float]]:
     parts = [keras.ops.convert_to_numpy(model(part)) for part in examples.in_parts(size)]
-    return np.concatenate(parts).tolist()
+    probabilities = np.concatenate(parts)
+    if lacking := np.count_nonzero(~np.isfinite(probabilities).all(1)):
+        raise InputError(
+            f"The probabilities of {lacking} of {len(examples)} examples are not numbers. Look for "
+            "extreme values in the manifest, or lower training.learning_rate."
+        )
+    return probabilities.tolist()

@@ -34,15 +34,12 @@ def with_frozen_outputs(job: FoldJob, model: keras.Model) -> FoldJob:
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             everyone = job.train.all_in_file()
-            with atomic(path) as draft:
-                outputs = np.lib.format.open_memmap(
-                    draft, "w+", np.float16, (len(everyone), *shape)
-                )
-                for number, part in enumerate(everyone.in_parts(SLICES_AT_ONCE)):
-                    outputs[number * SLICES_AT_ONCE :][:SLICES_AT_ONCE] = frozen.predict_on_batch(
-                        part
-                    )
-                outputs.flush()
+            header = {"descr": "<f2", "fortran_order": False, "shape": (len(everyone), *shape)}
+            # Not through a memory map, where a full disk kills the process.
+            with atomic(path) as draft, draft.open("wb") as file:
+                np.lib.format.write_array_header_1_0(file, header)
+                for part in everyone.in_parts(SLICES_AT_ONCE):
+                    file.write(frozen.predict_on_batch(part).astype("<f2").tobytes())
 
     def moved(examples: Examples) -> Examples:
         return replace(examples, crops_file=path, slice_shape=shape)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from keras_ad.files import write_json
-from keras_ad.runs.energy import COMPONENTS, FoldEnergy, UnknownEnergy
+from keras_ad.runs.energy import COMPONENTS, FoldEnergy, UnknownEnergy, joined
+from keras_ad.runs.folder import FoldFolder
 from keras_ad.training.job import FoldJob
 
 if TYPE_CHECKING:
@@ -26,22 +27,36 @@ Spans = list[tuple[float, float]]
 """When each epoch began and ended, by `time.monotonic`."""
 
 
+class Stages(defaultdict[Path, Spans]):
+    """Each stage's epochs in this process, under the path of their history."""
+
+    def __init__(self, folder: FoldFolder, meter: "Meter | None") -> None:
+        super().__init__(list)
+        self._folder, self._meter = folder, meter
+        self._earlier: FoldEnergy | UnknownEnergy | None = None
+
+    def go_on_from(self, earlier: FoldEnergy | UnknownEnergy) -> None:
+        """With what a killed process had used up to its checkpoint, in all stages."""
+        self._earlier = earlier
+        for spans in self.values():
+            spans.clear()
+
+    def energy(self) -> FoldEnergy | UnknownEnergy:
+        if not self._meter:
+            return UnknownEnergy(unknown="energy.track was off")
+        own = self._meter.record(self[self._folder.first_stage], self[self._folder.history])
+        return joined(self._earlier, own) if self._earlier else own
+
+
 @contextmanager
-def metered(job: FoldJob) -> Iterator[dict[Path, Spans]]:
-    """Record the block's energy. It adds each stage's epochs, under the path of their history."""
-    stages: dict[Path, Spans] = defaultdict(list)
-    if not len(job.test):
+def metered(job: FoldJob) -> Iterator[Stages]:
+    """Record the block's energy. It adds each stage's epochs to what it is given."""
+    meter = Meter() if len(job.test) and job.settings.energy.track else None
+    stages = Stages(job.folder, meter)
+    with meter or nullcontext():
         yield stages
-        return
-    record: FoldEnergy | UnknownEnergy = UnknownEnergy(unknown="energy.track was off")
-    if job.settings.energy.track:
-        with Meter() as meter:
-            yield stages
-        record = meter.record(stages[job.folder.first_stage], stages[job.folder.history])
-    else:
-        yield stages
-    with suppress(OSError):
-        write_json(job.folder.energy, record.model_dump())
+    if len(job.test):
+        write_json(job.folder.energy, stages.energy().model_dump())
 
 
 class Meter:
@@ -65,24 +80,32 @@ class Meter:
             self._reader.join(MOST_SECONDS_TO_WAIT)
 
     def record(self, first_stage: Spans, epochs: Spans) -> FoldEnergy | UnknownEnergy:
-        if self._failure:
+        """At the end; or so far, for a checkpoint."""
+        readings = self._readings[:]
+        times = self._times[: len(readings)]
+        is_reading = readings and self._reader.is_alive() and not self._ended.is_set()
+        if self._failure and not is_reading:
             return UnknownEnergy(unknown=f"metering failed ({self._failure})")
+        running = np.cumsum([[each[part] for part in COMPONENTS] for each in readings], 0)
+        if is_reading and len(times) > 1:
+            power = (running[-1] - running[-2]) / (times[-1] - times[-2])
+            times.append(time.monotonic())
+            running = np.vstack([running, running[-1] + power * (times[-1] - times[-2])])
+
+        def during(spans: Spans) -> list[dict[str, float]]:
+            """Power is taken to be steady between two readings, and since the last."""
+            ends = np.reshape(spans, (-1, 2))
+            used = np.hstack([np.diff(np.interp(ends, times, kwh)) for kwh in running.T])
+            return [dict(zip(COMPONENTS, row, strict=True)) for row in used.tolist()]
+
         sensors = _sensors()
-        (whole,) = self._during([(self._times[0], self._times[-1])])
         return FoldEnergy(
             sources=sensors.sources,
             methods=sensors.methods,
-            kwh=whole,
-            first_stage=self._during(first_stage),
-            epochs=self._during(epochs),
+            kwh=during([(times[0], times[-1])])[0],
+            first_stage=during(first_stage),
+            epochs=during(epochs),
         )
-
-    def _during(self, spans: Spans) -> list[dict[str, float]]:
-        """Power is taken to be steady between two readings."""
-        running = np.cumsum([[each[part] for part in COMPONENTS] for each in self._readings], 0)
-        ends = np.reshape(spans, (-1, 2))
-        used = np.hstack([np.diff(np.interp(ends, self._times, kwh)) for kwh in running.T])
-        return [dict(zip(COMPONENTS, row, strict=True)) for row in used.tolist()]
 
     def _read_until_ended(self) -> None:
         try:

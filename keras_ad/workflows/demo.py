@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from keras_ad.files import make_folder
+from keras_ad.files import claimed
 from keras_ad.imaging.synthetic import write_cohort
 from keras_ad.settings.study import load_settings
 from keras_ad.workflows.run import run
-from keras_ad.workflows.train import Trained
+from keras_ad.workflows.trained import Trained
 
 PEOPLE = 40
 REDUCED = {
@@ -28,6 +28,6 @@ def demo(out: str | Path, *, jobs: int | None = None) -> Trained:
         out: The folder to write to. The heads go to `out/cohort`.
         jobs: Scans or folds at a time; by default one a core, as far as memory allows.
     """
-    make_folder(Path(out))
-    cohort = write_cohort(Path(out) / "cohort", PEOPLE, jobs=jobs)
+    with claimed(Path(out)):
+        cohort = write_cohort(Path(out) / "cohort", PEOPLE, jobs=jobs)
     return run(cohort, out, settings=load_settings(changes=REDUCED), jobs=jobs)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.disk.images import UNPACKED
 from keras_ad.cohorts.manifest import exclusions_path, write_exclusions, write_manifest
 from keras_ad.cohorts.people import summary
 from keras_ad.cohorts.people.selection import choose_people, set_aside
 from keras_ad.errors import InputError
-from keras_ad.files import write_text
+from keras_ad.files import remove_drafts, write_text
 from keras_ad.progress import say
 from keras_ad.settings.people import People
 from keras_ad.workflows.gathering import Gathered, gather_scans, write_blanked
@@ -47,6 +48,7 @@ def manifest(
         InputError: With every problem found. No manifest is written.
     """
     out, people = Path(out), people or People()
+    remove_drafts(out.with_suffix(UNPACKED))
     found = gather_scans(sources, out, images, aligned, people)
 
     wanted, download_list = _ids_to_download(found, people, seed), out.with_suffix(".download.txt")

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,15 +15,18 @@ from keras_ad.cohorts.manifest import (
     write_manifest,
 )
 from keras_ad.errors import InputError
-from keras_ad.files import file_hash, make_folder, write_json
+from keras_ad.files import claimed, file_hash, is_machine_fault, require_format, write_json
 from keras_ad.imaging.overrules import offer_overrules, overruled, read_overrules
 from keras_ad.imaging.prepared_rows import with_results
 from keras_ad.imaging.scan_folders import FORMAT_VERSION, PREVIEW, ScanFolder, ScanResult
 from keras_ad.jobs import Failure, default_jobs, run_jobs
 from keras_ad.progress import Progress, say
 from keras_ad.reports.contact_sheet import Entry, write_contact_sheet
+from keras_ad.runs.receipt import Receipt, images_of
 from keras_ad.settings.preprocessing import Preprocessing
 
+MANIFEST = "manifest.csv"
+OUTPUTS = ("manifest*.csv", "qc*", PREPROCESS_RECORD, "scans/*/*")
 GIB_PER_JOB = 2.0
 # On one core of a recent server.
 SECONDS_TO_PREPARE = {"full": 13.0, "reduced": 3.0}
@@ -36,6 +39,9 @@ class Preprocessed:
     manifest: Path
     problems: dict[str, str]
     """Of each scan that was unreadable or failed QC."""
+    unfinished: list[str] = field(default_factory=list)
+    """Those among them whose worker broke down, so that another try may succeed."""
+    summary: str = ""
 
     @property
     def failures(self) -> list[str]:
@@ -79,14 +85,35 @@ def preprocess_rows(
 ) -> Preprocessed:
     """`preprocess` for some or all of the rows of `manifest`."""
     out = out.absolute()
-    target = out / "manifest.csv"
-    _check_arguments(manifest, target, jobs)
-    overrules = read_overrules(out, rows, excluded)
+    _check_arguments(manifest, out / MANIFEST, jobs)
+    with claimed(out):
+        overrules = read_overrules(out, rows, excluded)
+        asked = [_record(manifest, settings), rows, excluded, overrules]
+        receipt = Receipt(out, Preprocessed, asked, images_of(rows))
+        if not (done := receipt.result()):
+            done = _prepare(rows, excluded, overrules, manifest, out, settings, jobs)
+            if not done.unfinished:
+                receipt.keep(done, OUTPUTS)
+    say(done.summary)
+    return done
+
+
+def _prepare(
+    rows: pd.DataFrame,
+    excluded: pd.DataFrame,
+    overrules: pd.DataFrame,
+    manifest: Path,
+    out: Path,
+    settings: Preprocessing,
+    jobs: int | None,
+) -> Preprocessed:
+    target = out / MANIFEST
     if "qc" in rows:
         rows = rows.assign(qc=rows["qc"].mask(rows["scan"].map(overrules["qc"]) == "pass"))
 
     folders, unreadable = _find_folders(_rows_to_do(rows), out, settings)
-    results = _earlier_failures(rows) | unreadable | _fail_odd_grids(_fill_folders(folders, jobs))
+    filled, broken = _fill_folders(folders, jobs)
+    results = _earlier_failures(rows) | unreadable | _fail_odd_grids(filled)
     automatic = {scan: results[scan] for scan in rows["scan"] if scan in results}
     results = overruled(automatic, folders, overrules)
 
@@ -98,8 +125,9 @@ def preprocess_rows(
     write_manifest(with_results(rows, results, folders, settings), target)
 
     problems = {scan: result.problem for scan, result in results.items() if result.problem}
-    say(f"{len(results) - len(problems)} of {len(results)} scans pass QC. Look at them in {sheet}")
-    return Preprocessed(target, problems)
+    unfinished = [scan for scan in broken if overrules["qc"].get(scan) != "fail"]
+    passed = f"{len(results) - len(problems)} of {len(results)} scans pass QC"
+    return Preprocessed(target, problems, unfinished, f"{passed}. Look at them in {sheet}")
 
 
 def preprocessing_seconds(rows: pd.DataFrame, settings: Preprocessing, jobs: int | None) -> float:
@@ -118,7 +146,7 @@ def _check_arguments(manifest: Path, target: Path, jobs: int | None) -> None:
         raise InputError(f"{target} would overwrite its own input. Give another folder as --out.")
     if target.exists() and not target.with_name(PREPROCESS_RECORD).exists():
         raise InputError(f"{target} is not from `preprocess`. Give another folder as --out.")
-    make_folder(target.parent)
+    require_format(target.with_name(PREPROCESS_RECORD), FORMAT_VERSION)
 
 
 def _rows_to_do(rows: pd.DataFrame) -> pd.DataFrame:
@@ -148,26 +176,36 @@ def _find_folders(
     return folders, unreadable
 
 
-def _fill_folders(folders: dict[str, ScanFolder], jobs: int | None) -> dict[str, ScanResult]:
+def _fill_folders(
+    folders: dict[str, ScanFolder], jobs: int | None
+) -> tuple[dict[str, ScanResult], list[str]]:
+    """Each scan's result, and the scans whose job broke down before it had one."""
     results = {folder: done for folder in folders.values() if (done := folder.finished_result())}
-    waiting = [folder for folder in folders.values() if folder not in results]
+    waiting, broken = [folder for folder in folders.values() if folder not in results], set()
     if results:
         say(f"Preprocessing: {len(results)} of {len(folders)} scans are done already.")
     if waiting:
         with Progress("Preprocessing", len(waiting), "scans") as progress:
             for folder, result in run_jobs(_work, waiting, jobs or default_jobs(GIB_PER_JOB)):
                 if isinstance(result, Failure):
+                    broken.add(folder)
                     result = ScanResult(problem=result.reason)
                 results[folder] = result
                 progress.advance()
-    return {scan: results[folder] for scan, folder in folders.items()}
+    unfinished = [scan for scan, folder in folders.items() if folder in broken]
+    return {scan: results[folder] for scan, folder in folders.items()}, unfinished
 
 
 def _work(folder: ScanFolder) -> ScanResult:
     # Imported here, so that only workers load the imaging libraries.
     from keras_ad.imaging.scan_job import fill_folder
 
-    return fill_folder(folder)
+    try:
+        return fill_folder(folder)
+    except InputError as error:
+        if is_machine_fault(error):
+            raise
+        return ScanResult(problem=str(error))
 
 
 def _fail_odd_grids(results: dict[str, ScanResult]) -> dict[str, ScanResult]:

@@ -9,6 +9,7 @@ import pytest
 
 from keras_ad import InputError, dashboard, load_settings, train, tune
 from keras_ad.jobs import Failure
+from keras_ad.jobs.workers import DIED
 from keras_ad.studies.hyperband import hyperband
 
 SEED_THAT_TRIES_BOTH = 0
@@ -76,6 +77,21 @@ def test_a_search_survives_failures_and_a_kill(manifest, guessing, tmp_path):
     assert len(jobs) == count
     assert whole.failures
     assert whole.best.training.batch_size != 16
+
+
+def test_a_trial_whose_worker_dies_gets_one_more_try(manifest, guessing, tmp_path):
+    tries = []
+
+    def outcome(job):
+        tries.append(job.folder)
+        return DIED if tries.count(job.folder) == 1 or job.folder == tries[0] else 0.5
+
+    with guessing(outcome):
+        tuned = tune(
+            manifest, tmp_path / "s", settings=load_settings(changes={"training.epochs": 2})
+        )
+    assert tuned.failures == [f"Trial {tries[0].path.name} failed. {DIED.reason}"]
+    assert len(tries) == 2 * len(set(tries))
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,20 @@
 """Folds of a tiny ViT, trained in this process."""
 
+from dataclasses import replace
+
 import keras
 import numpy as np
 import pytest
 
-from keras_ad import load_settings
+from keras_ad import InputError, load_settings
 from keras_ad.data.examples import Examples
 from keras_ad.files import read_json
 from keras_ad.models import load
+from keras_ad.runs.energy import read_energy
 from keras_ad.runs.folder import FoldFolder
 from keras_ad.training.callbacks import cosine_rate
-from keras_ad.training.fold import train_fold
+from keras_ad.training.checkpoint import Checkpoint
+from keras_ad.training.fold import predict, train_fold
 from keras_ad.training.job import FoldJob
 
 TINY = {
@@ -29,6 +33,14 @@ TINY = {
     "training": {"epochs": 1, "batch_size": 8, "augment": False, "optimizer": "sgd"},
     "training.learning_rate": 0.5,
 }
+OPTIMIZER = {"learning_rate": 0.05, "momentum": 0.9, "weight_decay": 0}
+RESUMED = {
+    "epochs": 12,
+    "least_epochs": 1,
+    "patience": 2,
+    "batch_size": 4,
+    "augment": True,
+} | OPTIMIZER
 
 
 @pytest.fixture
@@ -41,11 +53,12 @@ def trained(tmp_path):
     )
     parts = [slices.take(np.arange(*ends)) for ends in [(8,), (8, 12), (12, 16)]]
 
-    def train(name, **changes):
+    def train(name, labels=parts[0].labels, **changes):
         changes = {key.replace("__", "."): value for key, value in changes.items()}
         settings = load_settings(changes=TINY).changed(changes)
         keras.config.set_dtype_policy("float32")
         job = FoldJob(1, FoldFolder(tmp_path / name), settings, *parts, threads=1)
+        job = replace(job, train=replace(job.train, labels=labels))
         train_fold(job)
         return job, load(job.folder.model)
 
@@ -93,6 +106,84 @@ def test_the_second_stage_starts_from_the_first_stages_blocks(trained):
     for layer in ("embedding", "block_2_attention", "logits"):
         ours, theirs = (all_weights(model.get_layer(layer)) for model in (second, first))
         np.testing.assert_allclose(ours, theirs, atol=1e-7)
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def epochs_run(monkeypatch):
+    """Lists the epochs that reach their end. Those at the places in `kills` are never saved."""
+    save, ended, kills = Checkpoint.on_epoch_end, [], set()
+
+    def saved_or_killed(checkpoint, epoch, logs):
+        ended.append((checkpoint.path.stem, epoch + 1))
+        if len(ended) in kills:
+            raise Killed
+        save(checkpoint, epoch, logs)
+
+    monkeypatch.setattr(Checkpoint, "on_epoch_end", saved_or_killed)
+    return ended, kills
+
+
+def curves(folder):
+    stages = (read_json(folder.first_stage), read_json(folder.history))
+    return [[epoch | {"seconds": None} for epoch in stage] for stage in stages]
+
+
+def test_a_killed_fold_loses_one_epoch_and_ends_as_an_unbroken_one(trained, epochs_run):
+    ended, kills = epochs_run
+    # Both stages have the same network and optimizer, so that one trace serves them.
+    changes = {"training": RESUMED, "first_stage": {"depth": 2, **OPTIMIZER}}
+    whole, model = trained("whole", **changes)
+    unbroken = ended[:]
+    assert whole.folder.kept_epoch()["epoch"] == len(whole.folder.epochs()) - RESUMED["patience"]
+
+    # In the first stage, and while the second waits for an improvement that does not come.
+    ended.clear()
+    kills.update([2, len(unbroken) + 1])
+    for _ in kills:
+        with pytest.raises(Killed):
+            trained("broken", **changes)
+    broken, same_model = trained("broken", **changes)
+
+    assert ended == [*unbroken[:2], *unbroken[1:], unbroken[-1]]
+    assert read_json(broken.folder.probabilities) == read_json(whole.folder.probabilities)
+    np.testing.assert_array_equal(all_weights(same_model), all_weights(model))
+    assert curves(broken.folder) == curves(whole.folder)
+    energy = read_energy(broken.folder)
+    assert [len(energy.first_stage), len(energy.epochs)] == [*map(len, curves(whole.folder))]
+    assert not list(broken.folder.path.glob("*.checkpoint"))
+
+
+def test_a_checkpoint_of_other_work_or_a_damaged_one_is_not_used(trained, epochs_run, tmp_path):
+    ended, kills = epochs_run
+    file = tmp_path / "fold" / "history.checkpoint"
+
+    def first_epoch(**changes):
+        before = len(ended)
+        kills.add(before + 2)
+        with pytest.raises(Killed):
+            trained("fold", training=RESUMED, **changes)
+        return ended[before][1]
+
+    assert [first_epoch(), first_epoch()] == [1, 2]
+    saved = file.read_bytes()
+    middle = len(saved) // 2
+    for content, changes in [
+        (saved, {"slices__count": 2}),
+        (saved, {"labels": np.arange(1, 9) % 2}),
+        (saved[:middle] + bytes([saved[middle] ^ 1]) + saved[middle + 1 :], {}),
+    ]:
+        file.write_bytes(content)
+        assert first_epoch(**changes) == 1
+
+
+def test_probabilities_that_are_not_numbers_are_an_error():
+    examples = Examples(np.zeros(2), {"x": np.array([[1, 0], [np.inf, 0]])}, None, np.arange(2))
+    with pytest.raises(InputError, match="1 of 2 examples are not numbers"):
+        predict(lambda part: keras.ops.softmax(part["x"]), examples, size=2)
 
 
 def test_the_schedule_is_keras_cosine_down_to_a_hundredth():

@@ -1,0 +1,37 @@
+"""The work behind `train`, in a folder that is claimed. Its libraries take seconds to load."""
+
+from pathlib import Path
+
+from keras_ad.data.crops import CropStore
+from keras_ad.files import read_json
+from keras_ad.jobs import Workers
+from keras_ad.progress import say
+from keras_ad.reports.scores import as_text
+from keras_ad.runs.folder import RunFolder
+from keras_ad.settings.study import Settings
+from keras_ad.training.cross_validation import fold_jobs, train_folds
+from keras_ad.training.resources import worker_count
+from keras_ad.workflows.pending import Listing, PendingRun, remarks_on
+from keras_ad.workflows.trained import Trained
+
+
+def cross_validate(manifest: Path, run: RunFolder, settings: Settings, jobs: int | None) -> Trained:
+    listing = Listing.read(manifest)
+    settings = listing.completed(settings)
+    run.require_same(settings)
+    plan = listing.plan(settings, CropStore(run.crops, jobs))
+    pending = PendingRun.of(listing, plan, run)
+    pending.begin()
+    for line in remarks_on(plan):
+        say(line)
+    with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
+        failed_folds = [
+            f"Fold {job.number} failed. {failure.reason}"
+            for job, failure in train_folds(fold_jobs(run, plan, workers), workers)
+            if failure
+        ]
+    if failed_folds:
+        return Trained(run.report, None, plan.failures + failed_folds)
+    pending.finish()
+    metrics = read_json(run.metrics)
+    return Trained(run.report, metrics, plan.failures, as_text(metrics))
