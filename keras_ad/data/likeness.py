@@ -1,7 +1,4 @@
-"""The same head under two IDs, found by what the images show.
-
-All heads are alike, so a pair is judged by how both differ from the heads most like them.
-"""
+"""The same head under two IDs, found by what the images show."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -11,9 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
 
 from keras_ad.data.images import each_image, voxel_hash
 from keras_ad.data.items import are_slices, imaged
+from keras_ad.data.likeness_scores import SAME_HEAD, Pair, closest_pairs
 from keras_ad.errors import InputError
 from keras_ad.files import fingerprint, read_json, write_json
 from keras_ad.imaging.miniatures import Average, Miniature, fitting_step
@@ -24,18 +23,9 @@ from keras_ad.progress import Progress
 
 COLUMNS = ["scan_a", "scan_b", "subject_a", "subject_b", "likeness"]
 # Raise this when the same images would give other pairs.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 GIB_PER_JOB = 0.3
-SAME_HEAD = 0.5
 SCANS_IN_THE_AVERAGE = 16
-SHORTLIST = 3
-WITNESSES = 16
-LEAST_WITNESSES = 3
-LEAST_POINTS = 1000
-POINTS_THAT_SHORTLIST = 2048
-ROWS_AT_ONCE = 256
-
-Pair = tuple[int, int, float]
 
 
 def alike_scans(rows: pd.DataFrame, cache: Path, jobs: int | None = None) -> pd.DataFrame:
@@ -82,7 +72,8 @@ def _table(rows: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
 
 def _pairs(rows: pd.DataFrame, jobs: int) -> Iterator[Pair]:
     hashes: dict[int, str] = {}
-    with Progress("Looking for duplicates", len(rows), "scans") as progress:
+    # The products are small, and the images are already read side by side.
+    with threadpool_limits(1), Progress("Looking for duplicates", len(rows), "scans") as progress:
         for _, group in rows.groupby(["space", are_slices(rows)], observed=True):
             read, details = _details(group, jobs, progress)
             hashes |= read
@@ -138,42 +129,3 @@ def _load(image: Path) -> tuple[np.ndarray, np.ndarray]:
         return pixels, np.diag([1, 1, max(pixels.shape)]) / max(pixels.shape)
     scan = load_scan(image)
     return np.asarray(scan.dataobj), scan.affine
-
-
-def closest_pairs(details: np.ndarray, subjects: pd.Series) -> Iterator[Pair]:
-    """Each scan with the few of other people that come closest, and their likeness."""
-    if details.shape[1] < LEAST_POINTS:
-        return
-    people, _ = pd.factorize(subjects)
-    nearest = _nearest(details, people)
-    shortlist = {(min(a, b), max(a, b)) for a, near in enumerate(nearest) for b in near[:SHORTLIST]}
-    for a, b in sorted(shortlist):
-        others = np.union1d(nearest[a], nearest[b])
-        others = others[~np.isin(people[others], people[[a, b]])]
-        if len(others) >= LEAST_WITNESSES:
-            usual = details[others].mean(axis=0, dtype=np.float32)
-            first, second = _peculiar(details[[a, b]], usual)
-            yield int(a), int(b), float(first @ second)
-
-
-def _nearest(details: np.ndarray, people: np.ndarray) -> list[np.ndarray]:
-    some = details[
-        :, np.random.default_rng(0).permutation(details.shape[1])[:POINTS_THAT_SHORTLIST]
-    ]
-    marks = _peculiar(some, some.mean(axis=0, dtype=np.float32))
-    nearest = []
-    for start in range(0, len(marks), ROWS_AT_ONCE):
-        for own, closeness in enumerate(marks[start : start + ROWS_AT_ONCE] @ marks.T, start):
-            others = np.flatnonzero(people != people[own])
-            nearest.append(others[np.argsort(-closeness[others])[:WITNESSES]])
-    return nearest
-
-
-def _peculiar(details: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Unit vectors of what `usual` leaves unexplained."""
-    tiny = 1e-6
-    details = details.astype(np.float32)
-    left = details - np.outer(details @ usual / (usual @ usual + tiny), usual)
-    # Levelled, so that no one place, such as wide ventricles, makes two people alike.
-    left = np.tanh(left / (np.abs(left).mean(axis=1, keepdims=True) + tiny))
-    return left / (np.linalg.norm(left, axis=1, keepdims=True) + tiny)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import nibabel as nib
@@ -19,10 +19,10 @@ SURROUNDINGS = 2.0
 # Keeps the noise of the dark background from counting as contrast. Tissue is about 1.
 DARK = 0.3
 POINTS_THAT_ALIGN = 2_500
+POINTS_OF_DETAIL = 10_000
 MOST_ITERATIONS = 12
 SETTLED_STEPS = 0.02
 DAMPING = 0.01
-AVERAGING_ROUNDS = 2
 
 
 def fitting_step(voxels: np.ndarray, affine: np.ndarray) -> float:
@@ -42,8 +42,7 @@ class Miniature:
     @classmethod
     def of(cls, voxels: np.ndarray, affine: np.ndarray, step: float) -> Self:
         strides = np.maximum(step / nib.affines.voxel_sizes(affine), 1)
-        for stride in strides:
-            voxels = np.tensordot(voxels, _shrinking(len(voxels), stride), axes=(0, 0))
+        voxels = _blurred(voxels, VOXEL_SIGMA * np.sqrt(strides**2 - 1), strides)
         values = (voxels - np.percentile(voxels, 2)).clip(0)
         is_head = values >= values.mean()
         to_index = np.linalg.inv(affine[:-1, :-1] * strides / step)
@@ -54,14 +53,18 @@ class Miniature:
 
     def contrast(self, blur: float) -> np.ndarray:
         """Against the surroundings, so that neither a gain nor a bias field shows in it."""
-        around = ndimage.gaussian_filter(self.values, blur + SURROUNDINGS, truncate=2.5)
-        return (ndimage.gaussian_filter(self.values, blur, truncate=2.5) - around) / (around + DARK)
+        each_axis = np.ones(self.values.ndim)
+        near = _blurred(self.values, blur * each_axis, each_axis) if blur else self.values
+        around = _blurred(self.values, (blur + SURROUNDINGS) * each_axis, each_axis)
+        return (near - around) / (around + DARK)
 
     def indices(self, points: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        return nib.affines.apply_affine(self.to_index @ pose, points).T
+        affine = self.to_index @ pose
+        return affine[:-1, :-1] @ points.T + affine[:-1, -1:]
 
     def covers(self, indices: np.ndarray) -> np.ndarray:
-        return ((indices.T >= -0.5) & (np.array(self.values.shape) - 0.5 >= indices.T)).all(axis=1)
+        ends = np.array(self.values.shape)[:, None] - 0.5
+        return ((indices >= -0.5) & (indices <= ends)).all(axis=0)
 
 
 @dataclass(frozen=True)
@@ -85,19 +88,21 @@ class Average:
             values = np.reshape(total, 2 * reach + 1) / len(heads)
             return cls(Miniature(values, nib.affines.from_matvec(np.eye(axes), reach)))
 
-        average = mean([np.eye(axes + 1)] * len(heads))
-        for _ in range(AVERAGING_ROUNDS):
-            average = mean([average.pose_of(head) for head in heads])
-        return average
+        rough = mean([np.eye(axes + 1)] * len(heads))
+        return mean([rough.pose_of(head) for head in heads])
 
     @cached_property
     def points(self) -> np.ndarray:
-        return _points(self.head, self.head.values > DARK)
+        """Within the head, in random order."""
+        inside = _points(self.head, self.head.values > DARK)
+        return np.random.default_rng(0).permutation(inside)[:POINTS_OF_DETAIL]
 
     def detail_of(self, head: Miniature) -> np.ndarray:
         """Its finest contrast at each of the points, or 0 where the image has ended."""
         indices = head.indices(self.points, self.pose_of(head))
-        return _at(head.contrast(0), indices, order=3) * head.covers(indices)
+        return ndimage.map_coordinates(head.contrast(0), indices, mode="reflect") * head.covers(
+            indices
+        )
 
     def pose_of(self, head: Miniature) -> np.ndarray:
         """The affine from the points to the same places in that head, by Gauss-Newton steps."""
@@ -123,7 +128,7 @@ class Average:
     @cached_property
     def _landmarks(self) -> dict[float, tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each blur: some points, the contrast there, and its slope by each affine number."""
-        points = np.random.default_rng(0).permutation(self.points)[:POINTS_THAT_ALIGN]
+        points = self.points[:POINTS_THAT_ALIGN]
         at = tuple(np.rint(self.head.indices(points, np.eye(len(self._levers)))).astype(int))
         arms = np.c_[points, np.ones(len(points))] / self._levers
         landmarks = {}
@@ -145,12 +150,18 @@ def _change(found: np.ndarray, wanted: np.ndarray, slopes: np.ndarray) -> np.nda
     return np.linalg.solve(normal + damping * np.eye(len(normal)), terms.T @ difference)[:-1]
 
 
-def _shrinking(length: int, stride: float) -> np.ndarray:
-    """The weight of each old voxel in each new one, along one axis."""
+def _blurred(voxels: np.ndarray, sigmas: np.ndarray, strides: np.ndarray) -> np.ndarray:
+    """And thinned by these strides. As products of matrices, many times faster than filtering."""
+    for sigma, stride in zip(sigmas.tolist(), strides.tolist(), strict=True):
+        voxels = np.tensordot(voxels, _weights(len(voxels), sigma, stride), axes=(0, 0))
+    return voxels
+
+
+@lru_cache
+def _weights(length: int, sigma: float, stride: float) -> np.ndarray:
     distances = np.arange(length)[:, None] - np.arange(0, length - 0.5, stride)
-    sigma = VOXEL_SIGMA * np.sqrt(stride**2 - 1) + 0.1
-    # Smaller weights would be subnormal, which is slow.
-    weights = np.exp(-np.minimum((distances / sigma) ** 2 / 2, 30))
+    # Smaller weights would give subnormal products, which are slow.
+    weights = np.exp(-np.minimum((distances / max(sigma, 0.1)) ** 2 / 2, 16))
     return (weights / weights.sum(axis=0)).astype(np.float32)
 
 
@@ -158,5 +169,5 @@ def _points(head: Miniature, where: np.ndarray) -> np.ndarray:
     return nib.affines.apply_affine(np.linalg.inv(head.to_index), np.argwhere(where))
 
 
-def _at(values: np.ndarray, indices: np.ndarray, order: int = 1) -> np.ndarray:
-    return ndimage.map_coordinates(values, indices, order=order, mode="nearest")
+def _at(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    return ndimage.map_coordinates(values, indices, order=1, mode="nearest")

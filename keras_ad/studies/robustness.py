@@ -1,7 +1,9 @@
 """A run's predictions when its test people's images have the faults of `imaging/perturbations`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +94,7 @@ def _job(
 
 
 def _predict_perturbed(job: PerturbingJob) -> None:
-    """One image at a time, so that no perturbed image is ever on disk."""
+    """A few images at a time, so that no perturbed image is ever on disk."""
     test, settings = job.fold.test, job.fold.settings
     given = np.empty((len(TITLES), len(test), len(settings.people.classes)))
     with job.fold.backend():
@@ -102,27 +104,31 @@ def _predict_perturbed(job: PerturbingJob) -> None:
         model, size = load(job.fold.folder.model), settings.training.examples_at_once
         if len(imageless := np.flatnonzero(test.crop_rows == NO_CROPS)):
             given[:, imageless] = predict(model, test.take(imageless), size)
-        images = job.tested.groupby(["image", "voxel_hash"]).indices
-        for (image, voxel_hash), places in images.items():
-            rng = np.random.default_rng([settings.seed, int(voxel_hash, 16)])
-            crops = _perturbed_crops(Path(image), job.layout, rng)
-            if test.slice_shape:
-                crops = crops[:, test.crop_rows[places] % len(job.layout.names)]
-            repeated = test.take(np.tile(places, len(TITLES))).inputs()
-            repeated["mri"] = crops.reshape(repeated["mri"].shape).astype(np.float32)
-            parts = [
-                model({name: array[start : start + size] for name, array in repeated.items()})
-                for start in range(0, len(repeated["mri"]), size)
-            ]
-            given[:, places] = np.concatenate(parts).reshape(len(TITLES), len(places), -1)
+        examples = _perturbed_examples(job)
+        while batch := list(islice(examples, size)):
+            faults, places, mri = map(np.array, zip(*batch, strict=True))
+            inputs = test.take(places).inputs() | {"mri": mri.astype(np.float32)}
+            given[faults, places] = model(inputs)
     write_json(job.record, dict(zip(TITLES, given.tolist(), strict=True)))
 
 
-def _perturbed_crops(image: Path, layout: Layout, rng: np.random.Generator) -> np.ndarray:
-    """Of shape (faults, regions, *layout.shape)."""
+def _perturbed_examples(job: PerturbingJob) -> Iterator[tuple[int, int, np.ndarray]]:
+    """The number of a fault, the place of a test example, and its image with that fault."""
+    test = job.fold.test
+    for (image, voxel_hash), places in job.tested.groupby(["image", "voxel_hash"]).indices.items():
+        # An image gets the same faults in every run that has this seed.
+        rng = np.random.default_rng([job.fold.settings.seed, int(voxel_hash, 16)])
+        for fault, crops in enumerate(_perturbed_crops(Path(image), job.layout, rng)):
+            for place in places:
+                if test.slice_shape:
+                    yield fault, place, crops[test.crop_rows[place] % len(crops), 0, :, :, None]
+                else:
+                    yield fault, place, crops
+
+
+def _perturbed_crops(image: Path, layout: Layout, rng: np.random.Generator) -> list[np.ndarray]:
     from keras_ad.imaging.perturbations import perturbed_pictures, perturbed_scans
 
     if layout.source == "files":
-        pictures = perturbed_pictures(load_slice(image), rng)
-        return np.stack([cut_picture(pixels, layout) for pixels in pictures])
-    return np.stack([cut_scan(scan, layout) for scan in perturbed_scans(load_scan(image), rng)])
+        return [cut_picture(each, layout) for each in perturbed_pictures(load_slice(image), rng)]
+    return [cut_scan(each, layout) for each in perturbed_scans(load_scan(image), rng)]
