@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from keras_ad.errors import InputError
+from keras_ad.evaluation.checks.quick import quick_checks
 from keras_ad.files import make_folder
 from keras_ad.reports.comparison import PAGE, comparison_tables, write_comparison
 from keras_ad.reports.run_page import write_run_page
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
+from keras_ad.workflows.evidence import stored_evidence
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def report(runs: str | Path | Sequence[str | Path], out: str | Path | None = Non
     finished = _read([runs] if isinstance(runs, str | Path) else runs)
     tables, first = comparison_tables(finished), next(iter(finished.values()))
     if len(finished) == 1 and out is None:
-        write_run_page(first)
+        write_run_page(first, quick_checks(stored_evidence(first)))
         return Report(first.folder.report, tables)
     folder = Path(out or first.folder.path / "comparison")
     make_folder(folder)

@@ -16,9 +16,10 @@ from keras_ad.cohorts.people.pooling import overlap_warning
 from keras_ad.cohorts.people.summary import class_counts
 from keras_ad.cohorts.tables.table import write_table
 from keras_ad.data.crops import CropStore
-from keras_ad.data.features import feature_tables, giving_away
+from keras_ad.data.features import giving_away
 from keras_ad.data.plan import Plan, prepare_run
-from keras_ad.evaluation.baselines import baseline_columns, baseline_predictions
+from keras_ad.evaluation.baselines import baseline_predictions
+from keras_ad.evaluation.checks.quick import quick_checks
 from keras_ad.evaluation.predictions import by_person, example_table, fold_scores, summarize
 from keras_ad.files import atomic, file_hash, read_json, write_json
 from keras_ad.imaging.overrules import require_applied
@@ -30,10 +31,17 @@ from keras_ad.runs.energy import energy_summary
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunConfig, RunFolder, versions
 from keras_ad.settings.study import Settings
-from keras_ad.settings.training import Features
 from keras_ad.training.cross_validation import fold_probabilities
 from keras_ad.training.weights import require_weights
 from keras_ad.workflows.describing import describe
+from keras_ad.workflows.evidence import (
+    AUDIT_PAGE,
+    AUDIT_RECORD,
+    baseline_values,
+    checks_with_images,
+    run_evidence,
+    side_by_side,
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,9 @@ class PendingRun:
 
     def begin(self) -> None:
         self.folder.remove_summaries()
+        if not all(self.folder.fold(fold).is_done for fold in self.plan.folds):
+            for name in (AUDIT_PAGE, AUDIT_RECORD):  # They would be of other models.
+                (self.folder.path / name).unlink(missing_ok=True)
         self.folder.write_config(self.config)
         write_table(self.plan.splits, self.folder.splits)
         write_table(self.excluded, self.folder.excluded)
@@ -88,7 +99,16 @@ class PendingRun:
         examples = example_table(plan.items, plan.splits, fold_probabilities(folder, plan), classes)
         predictions = by_person(examples, classes)
         write_table(predictions, folder.predictions)
-        metrics = _metrics(predictions, plan, self.config)
+        rows, labels = plan.selection.rows, plan.selection.label_columns
+        values, splits = (
+            baseline_values(rows, side_by_side(plan.tables), labels),
+            plan.splits_by_person(),
+        )
+        baselines = {
+            name: baseline_predictions(rows, table, splits, classes)
+            for name, table in values.items()
+        }
+        metrics = _metrics(predictions, baselines, values, self.config)
         if plan.on_slices:
             write_table(examples, folder.slice_predictions)
             metrics["weights"] = self.config.weights or "random"
@@ -101,8 +121,16 @@ class PendingRun:
         metrics["energy"] = energy_summary(folds, plan.settings.energy.carbon_intensity)
         describe(plan, self.config, folder, self.config.manifest).write(folder.path)
         write_json(folder.metrics, metrics)
-        write_run_page(FinishedRun.read(folder.path))
+        self._write_page(baselines)
         return metrics
+
+    def _write_page(self, baselines: dict[str, pd.DataFrame]) -> None:
+        run, plan = FinishedRun.read(self.folder.path), self.plan
+        evidence = run_evidence(run, plan.selection, baselines)
+        if plan.needs_images:
+            write_run_page(run, checks_with_images(evidence, plan.selection.rows, plan.alike))
+        else:
+            write_run_page(run, quick_checks(evidence))
 
 
 def remarks_on(plan: Plan) -> list[str]:
@@ -140,23 +168,22 @@ def _config(manifest: Path, plan: Plan) -> RunConfig:
     )
 
 
-def _metrics(predictions: pd.DataFrame, plan: Plan, config: RunConfig) -> dict[str, Any]:
-    rows, classes, seed = plan.selection.rows, config.classes, config.settings.seed
-    features = pd.concat(plan.tables.values(), axis=1)
-    # Age, sex and MMSE are baselines even where the network's own features leave them out.
-    usual, _ = feature_tables(rows, Features(), labels=plan.selection.label_columns)
-    values = features.combine_first(usual["clinical"])
-    splits = plan.splits_by_person()
-    baselines = {
-        name: {"columns": columns}
-        | summarize(baseline_predictions(rows, values[columns], splits, classes), classes, seed)
-        for name, columns in baseline_columns(list(values), list(features)).items()
-    }
+def _metrics(
+    predictions: pd.DataFrame,
+    baselines: dict[str, pd.DataFrame],
+    values: dict[str, pd.DataFrame],
+    config: RunConfig,
+) -> dict[str, Any]:
+    """For each baseline, `baselines` has its predictions and `values` what it saw."""
+    classes, seed = config.classes, config.settings.seed
     people = predictions.drop_duplicates("subject")["label"].value_counts()
     return {
         "people": {name: int(people[name]) for name in classes},
         "synthetic": config.synthetic,
         "leaks": config.leaks,
         "model": summarize(predictions, classes, seed),
-        "baselines": baselines,
+        "baselines": {
+            name: {"columns": list(values[name])} | summarize(table, classes, seed)
+            for name, table in baselines.items()
+        },
     }

@@ -1,0 +1,1 @@
+"""The checks of an audit that need only tables: no image and no training."""

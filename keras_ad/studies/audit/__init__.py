@@ -1,0 +1,1 @@
+"""`audit`: whether a result can be believed."""
