@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test check smoke bench
+.PHONY: install demo test check check-install smoke bench
 
 install: $(INSTALLED)
 
@@ -25,19 +25,17 @@ check: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-install: install
+	PYTHON="$$(command -v $(PYTHON))" $(BIN)/pytest tests/check_install.py
+
 smoke: install
 	$(BIN)/pytest -m smoke
 
-bench: install
-	$(BIN)/python benchmarks/training_step.py
-	$(BIN)/python benchmarks/vit_step.py
-	$(BIN)/python benchmarks/vit_fold.py
-	$(BIN)/python benchmarks/smmt_step.py
-	$(BIN)/python benchmarks/sparse_attention.py
-	$(BIN)/python benchmarks/explaining.py
-	$(BIN)/python benchmarks/search_memory.py
-	$(BIN)/python benchmarks/energy_overhead.py
-	$(BIN)/python benchmarks/heads.py
-	$(BIN)/python benchmarks/indexing.py
-	$(BIN)/python benchmarks/planted_atrophy.py --out out/planted-atrophy
-	$(BIN)/python benchmarks/serving.py $(or $(MODEL),out/demo)
+# ANTsPy needs an older SciPy than ours, so it has an environment of its own.
+.venv/ants/.installed: | $(INSTALLED)
+	$(PYTHON) -m venv .venv/ants
+	.venv/ants/bin/pip install --quiet antspyx==0.6.3
+	touch $@
+
+bench: install .venv/ants/.installed
+	$(BIN)/python benchmarks/bench.py

@@ -107,18 +107,18 @@ def quickly(monkeypatch):
 @pytest.fixture
 def script(monkeypatch, capsys):
     """Run a file of experiments/ in this process. Returns its exit status, stdout and stderr."""
-    before = set(sys.modules)
 
     def run(path, *arguments):
         path = EXPERIMENTS / path
-        monkeypatch.syspath_prepend(path.parent)
+        monkeypatch.setattr("sys.path", [str(path.parent), *sys.path])
         monkeypatch.setattr("sys.argv", [str(path), *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            runpy.run_path(str(path), run_name="__main__")
+        try:
+            with pytest.raises(SystemExit) as ended:
+                runpy.run_path(str(path), run_name="__main__")
+        finally:
+            # Each paper has a module called `paper`.
+            for file in path.parent.glob("*.py"):
+                sys.modules.pop(file.stem, None)
         return ended.value.code, *capsys.readouterr()
 
-    yield run
-    # Each paper has a module called `paper`.
-    for name in set(sys.modules) - before:
-        if str(EXPERIMENTS) in (getattr(sys.modules[name], "__file__", None) or ""):
-            del sys.modules[name]
+    return run
