@@ -12,9 +12,11 @@ from keras_ad.layers.linear import Linear
 from keras_ad.layers.masking import ModalityMask
 from keras_ad.layers.patch_tokens import PatchTokens
 from keras_ad.layers.pooling import AttentionPooling
+from keras_ad.layers.probe import LinearProbe, NearestView
 from keras_ad.layers.scaling import CropCentring, MinMaxScaling
 from keras_ad.layers.self_attention import SelfAttention
 from keras_ad.layers.sparse_attention import SparseAttention
+from keras_ad.layers.tissue import TissueMaps
 from keras_ad.layers.token_sequence import TokenSequence
 
 __all__ = [
@@ -31,11 +33,14 @@ __all__ = [
     "LayerNorm",
     "LearnedQuery",
     "Linear",
+    "LinearProbe",
     "MinMaxScaling",
     "ModalityMask",
+    "NearestView",
     "PatchTokens",
     "PositionEmbedding",
     "SelfAttention",
     "SparseAttention",
+    "TissueMaps",
     "TokenSequence",
 ]

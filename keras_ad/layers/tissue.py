@@ -8,9 +8,8 @@ from keras import layers, ops
 
 from keras_ad.layers.tensors import Shape, Tensor
 
-MAPS = ("outline", "brain", "grey", "white", "edges")
-# Where one tissue gives way to the next, as a share of white matter's brightness.
-AIR_TO_FLUID, FLUID_TO_GREY, GREY_TO_WHITE = 0.08, 0.42, 0.8
+# Where each tissue begins, as a share of white matter's brightness.
+TISSUES = {"brain": 0.42, "white matter": 0.8}
 SOFTNESS = 0.1
 # A mean that weights each voxel by this power of itself is white matter's.
 WHITE_POWER = 8
@@ -19,13 +18,13 @@ SHARE_OF_OTHER_SLICES = 0.1
 
 @keras.saving.register_keras_serializable("keras_ad")
 class TissueMaps(layers.Layer):
-    """Each cell's share of each tissue, and the strength of its edges, in the order of `MAPS`.
+    """The share of each cell that is brain, and not fluid; and the share that is white matter.
 
     Each slice is measured against its own white matter, which takes out the scanner's scale and
     much of a bias field. NaN stays NaN.
 
     Input: `(batch, regions, slices, rows, columns)`, with air at 0.
-    Output: `(batch, regions, slices // cell[0], rows // cell[1], columns // cell[2], 5)`.
+    Output: `(batch, regions, slices // cell[0], rows // cell[1], columns // cell[2], 2)`.
     """
 
     def __init__(self, cell: Sequence[int], **kwargs: Any) -> None:
@@ -33,24 +32,22 @@ class TissueMaps(layers.Layer):
         self.cell = tuple(cell)
 
     def call(self, crops: Tensor) -> Tensor:
-        _, regions, deep, high, wide, _ = self.compute_output_shape(crops.shape)
-        thickness, size = self.cell[0], crops.shape[3:]
+        _, *shape = self.compute_output_shape(crops.shape)
+        _, deep, high, wide, tissues = shape
+        thickness = self.cell[0]
         stacks = ops.reshape(crops, (-1, *crops.shape[2:]))[:, : deep * thickness]
-        slices = ops.reshape(stacks / _white_level(stacks), (-1, *size, 1))
-
-        outline, brain, white = (
-            ops.clip(0.5 + (slices - limit) / (2 * min(limit, SOFTNESS)), 0, 1)
-            for limit in (AIR_TO_FLUID, FLUID_TO_GREY, GREY_TO_WHITE)
-        )
-        maps = ops.concatenate([outline, brain, brain - white, white, _edges(slices)], -1)
-        squares = ops.average_pool(maps, self.cell[1:], self.cell[1:])
-        cells = ops.mean(ops.reshape(squares, (-1, thickness, high * wide * len(MAPS))), axis=1)
-        return ops.reshape(cells, (-1, regions, deep, high, wide, len(MAPS)))
+        slices = ops.reshape(stacks / _white_level(stacks), (-1, *crops.shape[3:], 1))
+        above = (slices - ops.convert_to_tensor(list(TISSUES.values()))) / (2 * SOFTNESS)
+        # Not every back end's `clip` keeps NaN.
+        shares = (ops.abs(above + 0.5) - ops.abs(above - 0.5) + 1) / 2
+        squares = ops.average_pool(shares, self.cell[1:], self.cell[1:])
+        cells = ops.mean(ops.reshape(squares, (-1, thickness, high * wide * tissues)), axis=1)
+        return ops.reshape(cells, (-1, *shape))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, regions, *sizes = input_shape
         grid = (size // cell for size, cell in zip(sizes, self.cell, strict=True))
-        return batch, regions, *grid, len(MAPS)
+        return batch, regions, *grid, len(TISSUES)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "cell": list(self.cell)}
@@ -65,10 +62,3 @@ def _white_level(stacks: Tensor) -> Tensor:
 
     weights = stacks**WHITE_POWER
     return total(weights * stacks) / total(weights)
-
-
-def _edges(slices: Tensor) -> Tensor:
-    around = ops.pad(slices, ((0, 0), (1, 1), (1, 1), (0, 0)), "symmetric")
-    down = around[:, 2:, 1:-1] - around[:, :-2, 1:-1]
-    across = around[:, 1:-1, 2:] - around[:, 1:-1, :-2]
-    return ops.sqrt(down * down + across * across + keras.config.epsilon())

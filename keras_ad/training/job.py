@@ -11,6 +11,8 @@ from keras_ad.quiet import silenced
 from keras_ad.runs.folder import FoldFolder
 from keras_ad.settings.study import Settings
 
+MOST_VIEWS = 8
+
 
 @dataclass(frozen=True)
 class FoldJob:
@@ -22,13 +24,15 @@ class FoldJob:
     test: Examples
     """Empty in a search, which keeps only the learning curves."""
     threads: int
+    views: int = 1
+    """How many kinds of slice `--recipe best` tells apart."""
 
     @classmethod
     def of(cls, plan: Plan, number: int, folder: FoldFolder, threads: int) -> "FoldJob":
         train, validation, test = (
             plan.examples(number, role) for role in ("train", "validation", "test")
         )
-        return cls(number, folder, plan.settings, train, validation, test, threads)
+        return cls(number, folder, plan.settings, train, validation, test, threads, _views(plan))
 
     @contextmanager
     def backend(self) -> Iterator[None]:
@@ -38,8 +42,19 @@ class FoldJob:
             yield
 
 
+def _views(plan: Plan) -> int:
+    if not plan.on_slices:
+        return 1
+    slices = plan.items.dropna(subset="image")
+    scans = slices.get("slice_of", slices["scan"]).fillna(slices["scan"])
+    return min(int(slices.groupby(["subject", scans]).size().median()), MOST_VIEWS)
+
+
 def run_fold_job(job: FoldJob) -> None:
     with job.backend():
-        from keras_ad.training.fold import train_fold
+        if job.settings.recipe == "best":
+            from keras_ad.training.best.fold import train_fold
+        else:
+            from keras_ad.training.fold import train_fold
 
         train_fold(job)

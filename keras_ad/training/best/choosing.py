@@ -9,6 +9,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.utils.class_weight import compute_sample_weight
 
+from keras_ad.errors import InputError
 from keras_ad.evaluation.metrics import scores
 from keras_ad.training.best.linear import TINY, Fit
 
@@ -31,8 +32,17 @@ class Block:
     values: np.ndarray
     """`(people, features)`."""
     fit: Fit
-    spread_back: Callable[[np.ndarray], np.ndarray]
-    """From a kernel for `values` to the one for the model's features that gives the same scores."""
+    places: np.ndarray
+    """Of the model's features that `values` come from."""
+    features: int
+    """How many the model has."""
+    unfiltered: Callable[[np.ndarray], np.ndarray] = np.asarray
+    """From a kernel for `values` to the one that gives the same scores before any filter."""
+
+    def for_the_model(self, kernel: np.ndarray) -> np.ndarray:
+        whole = np.zeros((self.features, kernel.shape[1]))
+        whole[self.places] = self.unfiltered(kernel)
+        return whole
 
 
 @dataclass(frozen=True)
@@ -57,11 +67,19 @@ class Blend:
     def of(self, part: str) -> np.ndarray:
         return np.tensordot(self.shares, [getattr(each, part) for each in self.candidates], 1)
 
+    def record(self) -> list[dict[str, object]]:
+        return [
+            {"name": each.name, "auc": each.auc, "share": share}
+            for each, share in zip(self.candidates, self.shares.tolist(), strict=True)
+        ]
+
 
 class Chooser:
     def __init__(self, labels: np.ndarray, class_weights: bool, seed: int) -> None:
         self.labels, self._balance = labels, "balanced" if class_weights else None
         self._smallest = np.bincount(labels).min()
+        if self._smallest < 2:
+            raise InputError("A class has one training person, too few to choose by. Add people.")
         self._folds, self._rounds = min(INNER_FOLDS, self._smallest), 1 + (len(labels) < FEW_PEOPLE)
         inner = RepeatedStratifiedKFold(
             n_splits=self._folds, n_repeats=self._rounds, random_state=seed
@@ -69,11 +87,11 @@ class Chooser:
         self._splits = list(inner.split(labels, labels))
 
     def blend(self, blocks: Iterable[Block]) -> Blend:
-        candidates = [each for block in blocks for each in self.candidates(block)]
+        candidates = [each for block in blocks for each in self._candidates(block)]
         aucs = np.array([each.auc for each in candidates])
         return Blend(candidates, softmax(aucs * np.sqrt(self._smallest) / AUC_NOISE))
 
-    def candidates(self, block: Block) -> list[Candidate]:
+    def _candidates(self, block: Block) -> list[Candidate]:
         centre, kernels = self._fitted(block, slice(None))
         shape = (self._rounds, len(self.labels), self.labels.max() + 1)
         left_out = {name: np.zeros(shape) for name in kernels}
@@ -85,16 +103,13 @@ class Chooser:
         return [
             Candidate(
                 name=f"{block.name}, {name}",
-                auc=self.auc(left_out[name]),
+                auc=float(scores(self.labels, left_out[name])["auc"].mean()),
                 left_out=left_out[name] / (spread := max(left_out[name].std(), TINY)),
-                kernel=block.spread_back(kernel / spread),
+                kernel=block.for_the_model(kernel / spread),
                 offset=-centre @ kernel / spread,
             )
             for name, kernel in kernels.items()
         ]
-
-    def auc(self, left_out: np.ndarray) -> float:
-        return float(scores(self.labels, left_out)["auc"].mean())
 
     def calibrate(self, blends: Sequence[Blend]) -> tuple[np.ndarray, np.ndarray]:
         """Each blend's strength, and each class's bias, that give the likeliest probabilities."""

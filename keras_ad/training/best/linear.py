@@ -39,7 +39,8 @@ def ridge(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Kernel
 def logistic(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Kernels:
     """For clinical values and volumes. The `even` variant is the baseline's model."""
     root, kernels = np.sqrt(weights)[:, None], {}
-    spread = np.maximum(_spread(values * root), TINY)
+    spread = _spread(values * root)
+    spread[spread < TINY] = np.inf  # What is the same for everyone here gets no weight.
     for focus, scale in _scales(values * root, _targets(labels, weights) * root, spread):
         rows = LogisticRegression(max_iter=1000).fit(values * scale, labels, weights).coef_
         by_class = np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows
