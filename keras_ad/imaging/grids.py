@@ -42,6 +42,11 @@ def image_like(grid: sitk.Image, voxels: np.ndarray) -> sitk.Image:
     return image
 
 
+def in_unit_range(image: sitk.Image) -> sitk.Image:
+    # In SimpleITK's order of axes, in which NumPy meets the voxels as they lie in memory.
+    return image_like(image, unit_intensities(sitk.GetArrayViewFromImage(image)).T)
+
+
 def voxel_mm3(image: sitk.Image) -> float:
     return float(abs(np.linalg.det(np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing())))
 
@@ -83,8 +88,7 @@ def affine_transform(matrix: np.ndarray) -> sitk.AffineTransform:
 @cache
 def template_grid() -> sitk.Image:
     """The whole template, with intensities in [0, 1]."""
-    grid = from_nifti(template())
-    return image_like(grid, unit_intensities(voxels_of(grid)))
+    return in_unit_range(from_nifti(template()))
 
 
 @cache

@@ -32,7 +32,7 @@ def intracranial_volume(
     inside = values_at(mask, centre + rays * TO_BRAIN_EDGE_MM[:, None]) > 0.5
     edges = (inside * TO_BRAIN_EDGE_MM).max(axis=1, keepdims=True)
     profiles = values_at(head, centre + rays * (edges + BEYOND_BRAIN_MM)[..., None])
-    faintest = FAINTEST_SCALP * np.median(voxels_of(head)[voxels_of(mask) > 0])
+    faintest = FAINTEST_SCALP * np.median(voxels_of(head).T[voxels_of(mask).T > 0])
     # Noise brightens every single ray somewhere, but not their median.
     if _scalp(np.median(profiles, axis=0)).max() <= faintest:
         template_mm3 = np.count_nonzero(voxels_of(template_grid()))

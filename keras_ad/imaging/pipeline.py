@@ -11,7 +11,7 @@ from keras_ad.imaging.grids import (
     affine_transform,
     crop,
     from_nifti,
-    image_like,
+    in_unit_range,
     template_brain,
     template_grid,
     to_nifti,
@@ -23,7 +23,6 @@ from keras_ad.imaging.icv import intracranial_volume
 from keras_ad.imaging.labels import measure_volumes
 from keras_ad.imaging.quality import Fit, find_problem, measure_fit
 from keras_ad.imaging.registration import register
-from keras_ad.imaging.scans import unit_intensities
 from keras_ad.imaging.segmentation import segment
 from keras_ad.imaging.skull import brain_mask
 from keras_ad.settings.preprocessing import Preprocessing
@@ -75,9 +74,8 @@ def prepare_scan(scan: nib.Nifti1Image, settings: Preprocessing) -> PreparedScan
 def _head(scan: nib.Nifti1Image) -> sitk.Image:
     """RAS axes, and air at zero even where interpolation has left some voxels far below it."""
     head = from_nifti(nib.as_closest_canonical(scan))
-    voxels = voxels_of(head)
-    air = np.percentile(voxels[::2, ::2, ::2], AIR_PERCENTILE)
-    return image_like(head, unit_intensities(np.maximum(voxels, air, dtype=np.float32)))
+    air = np.percentile(sitk.GetArrayViewFromImage(head)[::2, ::2, ::2], AIR_PERCENTILE)
+    return in_unit_range(sitk.Maximum(sitk.Cast(head, sitk.sitkFloat32), float(air)))
 
 
 def _brain(head: sitk.Image, mask: sitk.Image, settings: Preprocessing) -> sitk.Image:
@@ -86,7 +84,7 @@ def _brain(head: sitk.Image, mask: sitk.Image, settings: Preprocessing) -> sitk.
     brain = correct_bias(
         sitk.Mask(sitk.Maximum(box, DARKEST_BRAIN), inside), settings.bias_iterations
     )
-    return image_like(brain, unit_intensities(voxels_of(brain)))
+    return in_unit_range(brain)
 
 
 def _on_template_grid(brain: sitk.Image, to_scan: sitk.Transform) -> nib.Nifti1Image:

@@ -26,7 +26,7 @@ REGION_COLOURS = {
 
 def plain_preview(scan: nib.Nifti1Image) -> Image.Image:
     """The middle slices, as the header orients them."""
-    return _panels(scan, np.array(scan.shape) // 2, {})
+    return _panels(scan, np.array(scan.shape) // 2, np.asarray(scan.dataobj), {})
 
 
 def slice_preview(pixels: np.ndarray) -> Image.Image:
@@ -36,22 +36,21 @@ def slice_preview(pixels: np.ndarray) -> Image.Image:
 def template_preview(image: nib.Nifti1Image) -> Image.Image:
     """An image on the template's grid, under the template's outline."""
     cut = nib.affines.apply_affine(np.linalg.inv(image.affine), THROUGH_HIPPOCAMPUS_MM)
-    return _panels(image, cut, {TEMPLATE_COLOUR: np.asarray(template().dataobj) > 0})
+    return _panels(image, cut, np.asarray(template().dataobj) > 0, {TEMPLATE_COLOUR: [True]})
 
 
 def labels_preview(scan: nib.Nifti1Image, labels: nib.Nifti1Image) -> Image.Image:
     """The scan as it came, through its left hippocampus, with the measured regions outlined."""
     numbers = np.asarray(labels.dataobj)
-    hippocampus = np.argwhere(numbers == STRUCTURES["hippocampus_left"][0])
+    # Transposed, the voxels come in their order in memory.
+    hippocampus = np.argwhere(numbers.T == STRUCTURES["hippocampus_left"][0])[:, ::-1]
     if not hippocampus.size:
         return plain_preview(scan)
     outlines = {
-        colour: np.isin(
-            numbers, STRUCTURES[f"{region}_left"] + STRUCTURES[f"{region}_right"], kind="sort"
-        )
+        colour: STRUCTURES[f"{region}_left"] + STRUCTURES[f"{region}_right"]
         for region, colour in REGION_COLOURS.items()
     }
-    return _panels(scan, np.median(hippocampus, axis=0), outlines)
+    return _panels(scan, np.median(hippocampus, axis=0), numbers, outlines)
 
 
 def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
@@ -59,9 +58,15 @@ def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
 
 
 def _panels(
-    image: nib.Nifti1Image, cut: np.ndarray, outlines: Mapping[Colour, np.ndarray]
+    image: nib.Nifti1Image,
+    cut: np.ndarray,
+    labels: np.ndarray,
+    outlines: Mapping[Colour, Sequence[int]],
 ) -> Image.Image:
-    """The three slices through the voxel `cut`, with the person's left on the left."""
+    """The three slices through the voxel `cut`, with the person's left on the left.
+
+    Each colour outlines its values of `labels`.
+    """
     orientation = nib.io_orientation(image.affine)
     stored_axes = orientation[:, 0].argsort()
     extent_mm = (image.shape * nib.affines.voxel_sizes(image.affine))[stored_axes]
@@ -75,7 +80,10 @@ def _panels(
         [
             _panel(
                 section(np.asarray(image.dataobj), axis),
-                {colour: section(mask, axis) for colour, mask in outlines.items()},
+                {
+                    colour: np.isin(section(labels, axis), these)
+                    for colour, these in outlines.items()
+                },
                 np.delete(extent_mm, axis),
             )
             for axis in range(3)

@@ -3,12 +3,11 @@
 from functools import cache
 from typing import Any
 
-import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
 
 from keras_ad.errors import InputError
-from keras_ad.imaging.grids import image_like, to_nifti, voxel_mm3, voxels_of
+from keras_ad.imaging.grids import image_like, voxel_mm3, voxels_of
 
 AIR_BELOW = 0.05
 SULCUS_MM = 4
@@ -49,12 +48,13 @@ def _solid(mask: sitk.Image) -> sitk.Image:
 
 
 def _strip(head: sitk.Image) -> sitk.Image:
-    mask: nib.Nifti1Image
+    """deepbet's `run`, without the copies that turn a scan to RAS and back."""
+    deepbet = _deepbet()
     try:
-        _, mask, _ = _deepbet().run(to_nifti(head))
+        mask = deepbet.postprocess(deepbet.run_model(voxels_of(head).copy()) > 0.5)
     except (AssertionError, ValueError):  # deepbet's two ways of finding nothing
         return head < 0
-    return image_like(head, np.asarray(mask.dataobj, np.uint8))
+    return image_like(head, mask.astype(np.uint8))
 
 
 @cache
