@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from keras_ad.serving.predict import predict as predict
     from keras_ad.settings.study import Settings as Settings
     from keras_ad.settings.study import load_settings as load_settings
+    from keras_ad.studies.audit.audit import audit as audit
     from keras_ad.studies.compare import report as report
     from keras_ad.studies.dashboard import dashboard as dashboard
     from keras_ad.studies.search import tune as tune

@@ -228,18 +228,17 @@ def test_scans_and_folds_equal_the_local_ones_though_a_worker_is_killed(
         assert len(dask.workers) == 1
 
     monkeypatch.chdir(tmp_path)
-    raw = write_cohort(tmp_path / "raw", people=8).relative_to(tmp_path)
-    settings = tiny(preprocess__size="reduced", training__epochs=4)
+    raw = write_cohort(tmp_path / "raw", people=3).relative_to(tmp_path)
+    aligned = write_cohort(tmp_path / "aligned", people=8, space="mni", voxel_mm=8)
+    settings = tiny(preprocess__size="reduced", training__epochs=4, inputs="mri,clinical")
     with_a_death(
         "far/scans/*/*.json", keras_ad.preprocess, raw, "far", settings=settings.preprocess
     )
     keras_ad.preprocess(raw, "near", settings=settings.preprocess, jobs=1)
     assert Path("far/manifest.csv").read_text() == Path("near/manifest.csv").read_text()
 
-    with_a_death(
-        "far/run/*/history.*", keras_ad.train, "far/manifest.csv", "far/run", settings=settings
-    )
-    keras_ad.train("near/manifest.csv", "near/run", settings=settings, jobs=1)
+    with_a_death("far/run/*/history.*", keras_ad.train, aligned, "far/run", settings=settings)
+    keras_ad.train(aligned, "near/run", settings=settings, jobs=1)
     far, near = (pd.read_csv(f"{place}/run/predictions.csv") for place in ("far", "near"))
     pd.testing.assert_frame_equal(far, near, check_exact=True)
     assert far["p_AD"].nunique() == 8

@@ -15,7 +15,7 @@ from keras_ad.jobs import Failure, NeedsNewProcess, Workers, default_jobs, gpus,
 from keras_ad.jobs.cluster import has_bfloat16
 from keras_ad.jobs.outcomes import attempt
 from keras_ad.settings.study import Settings
-from keras_ad.training.resources import worker_count
+from keras_ad.training.resources import threads_of, worker_count
 
 GIB = 2**30
 
@@ -208,3 +208,11 @@ def test_bfloat16_is_chosen_if_every_gpu_has_it(capabilities, has, with_gpus):
     assert has_bfloat16() is has
     with Workers(worker_count(1, Settings())) as workers:
         assert list(workers.run(lambda _: has_bfloat16(), [0])) == [(0, has)]
+
+
+def test_the_threads_of_a_fold_can_be_fixed(monkeypatch):
+    monkeypatch.setenv("KERAS_AD_THREADS", "3")
+    assert [threads_of(Workers(count), Settings()) for count in (1, 8)] == [3, 3]
+    monkeypatch.setenv("KERAS_AD_THREADS", "0")
+    with pytest.raises(InputError, match="KERAS_AD_THREADS is '0'"):
+        threads_of(Workers(1), Settings())

@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 
 import keras_ad
 from keras_ad.cli import options as o
+from keras_ad.cli.audit import audit
 from keras_ad.cli.endings import end, run_app, show_exhibits
 from keras_ad.cli.groups import PEOPLE, READING, SEED, TRAINING, with_scheduler, with_settings
 
@@ -127,6 +128,9 @@ def explain(
         jobs=jobs,
     )
     show_exhibits(explained.exhibits, explained.page)
+
+
+app.command()(with_scheduler(audit))
 
 
 @app.command()
