@@ -13,7 +13,7 @@ from keras_ad.explanations.importance import Importance
 from keras_ad.reports.cells import number, p_value, spelled, spread
 from keras_ad.reports.exhibits import Exhibit, ResultFigure
 from keras_ad.reports.figures import COLOURS
-from keras_ad.reports.regions import draw_attention
+from keras_ad.reports.regions import draw_maps
 from keras_ad.reports.tables import ResultTable
 
 
@@ -145,9 +145,7 @@ def attention_on_brain(found: Importance, plan: Plan) -> ResultFigure:
     assert plan.crops
     example = Path(plan.selection.rows["image"].iloc[0])
     tubelet = plan.settings.network.tubelet
-    figure = draw_attention(
-        plan.crops.layout.only(sorted(found.maps)), example, found.maps, tubelet
-    )
+    figure = draw_maps(plan.crops.layout.only(sorted(found.maps)), example, found.maps, tubelet)
     note = (
         "The CLS token's attention on each tubelet, averaged over test people, over the folds that "
         "used the region, and along the line of sight. The section goes through the box's centre."

@@ -28,8 +28,20 @@ class Panel:
     shap: np.ndarray | None = None
 
 
-def draw_panels(rows: Sequence[Sequence[Panel]], heading: str, *, sides_known: bool) -> Figure:
-    """Rows may differ in length. All SHAP panels share one scale."""
+def on_pixels(cells: np.ndarray, size: int) -> np.ndarray:
+    """Each pixel gets its cell's value, and those beyond the last whole cell get 0."""
+    side = size // len(cells)
+    return np.pad(np.kron(cells, np.ones((side, side))), (0, size - side * len(cells)))
+
+
+def draw_panels(
+    rows: Sequence[Sequence[Panel]],
+    heading: str,
+    *,
+    sides_known: bool,
+    unit: str = "SHAP, in logits a pixel",
+) -> Figure:
+    """Rows may differ in length. All SHAP panels share one scale, which is in that `unit`."""
     columns, panels = max(map(len, rows)), [panel for row in rows for panel in row]
     shap_sizes = np.abs([panel.shap for panel in panels if panel.shap is not None])
     scales = {}
@@ -55,7 +67,7 @@ def draw_panels(rows: Sequence[Sequence[Panel]], heading: str, *, sides_known: b
         bar = figure.colorbar(
             scale, ax=grid, shrink=min(0.8, 1.5 / len(rows)), pad=0.02, panchor=False
         )
-        bar.set_label("SHAP, in logits a pixel" if name == "SHAP" else name, fontsize=8)
+        bar.set_label(unit if name == "SHAP" else name, fontsize=8)
         bar.ax.tick_params(labelsize=7)
         bar.ax.yaxis.get_offset_text().set_fontsize(7)
     return figure

@@ -1,7 +1,7 @@
-"""Pictures of where each crop lies, and of the attention within it."""
+"""Pictures of where each crop lies, and of the attention or the evidence within it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import nibabel as nib
@@ -44,16 +44,30 @@ def draw_regions(layout: Layout, example: Path | None) -> Figure:
     return figure
 
 
-def draw_attention(
-    layout: Layout, example: Path, maps: Mapping[str, np.ndarray], tubelet: Sequence[int]
+def attention_scale(values: np.ndarray) -> TwoSlopeNorm:
+    reach = max(float(np.nanmax(np.abs(values - 1))), LEAST_COLOUR_REACH)
+    return TwoSlopeNorm(1, max(0, 1 - reach), 1 + reach)
+
+
+def evidence_scale(values: np.ndarray) -> TwoSlopeNorm:
+    reach = float(np.nanmax(np.abs(values))) or 1
+    return TwoSlopeNorm(0, -reach, reach)
+
+
+def draw_maps(
+    layout: Layout,
+    example: Path,
+    maps: Mapping[str, np.ndarray],
+    tubelet: Sequence[int],
+    scale_for: Callable[[np.ndarray], TwoSlopeNorm] = attention_scale,
+    unit: str = "Attention, as a multiple of the mean over all tubelets",
 ) -> Figure:
     """Each region's map of tubelets, which runs as its crop does, over three views of its box."""
     brain = _background(layout, example)
     figure, panels = _panels(layout, extra_inches=0.8)
     projections = {name: [maps[name].T.mean(axis).T for axis in VIEWS] for name in panels}
     values = np.concatenate([view.ravel() for views in projections.values() for view in views])
-    reach = max(np.abs(values - 1).max(), LEAST_COLOUR_REACH)
-    colours = ScalarMappable(TwoSlopeNorm(1, max(0, 1 - reach), 1 + reach), "coolwarm")
+    colours = ScalarMappable(scale_for(values), "coolwarm")
     for name, panel in panels.items():
         views = _draw_panel(panel, brain, None, layout.boxes[name], layout.grid)
         _, (low, high) = _millimetres(layout.boxes[name], layout.grid)
@@ -67,7 +81,7 @@ def draw_attention(
         _name(panel, spelled(name))
     legend = figure.subfigs[-1].add_axes((0.25, 0.7, 0.5, 0.2))
     figure.colorbar(colours, legend, orientation="horizontal")
-    legend.set_xlabel("Attention, as a multiple of the mean over all tubelets", fontsize=9)
+    legend.set_xlabel(unit, fontsize=9)
     return figure
 
 

@@ -14,7 +14,7 @@ from keras_ad.runs.records import read_record
 from keras_ad.settings.networks import NETWORKS, Kind
 from keras_ad.settings.people import People
 from keras_ad.settings.preprocessing import Preprocessing
-from keras_ad.settings.training import Features
+from keras_ad.settings.training import Features, Recipe
 
 FORMAT_VERSION = 1
 FILE = "description.json"
@@ -50,6 +50,7 @@ class Images(BaseModel):
 class Description(BaseModel):
     format_version: int = FORMAT_VERSION
     model: str
+    recipe: Recipe = "paper"
     folds: tuple[int, ...]
     classes: tuple[str, ...]
     labelling: People

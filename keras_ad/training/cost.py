@@ -17,6 +17,7 @@ SECONDS_PER_TOKEN_VALUE = 1.5e-8
 SECONDS_PER_STEP = 0.02
 SECONDS_TO_START_A_WORKER = 15
 SECONDS_TO_START_A_FOLD = 3
+SECONDS_TO_PROBE_A_SCAN = 0.01
 SECONDS_TO_START_SHAP = 15
 SECONDS_TO_MAP_A_SLICE = 1
 FORWARD_PASSES_PER_TRAINING_PASS = 3.5
@@ -26,13 +27,24 @@ def training_seconds(plans: Sequence[Plan], workers: int) -> float:
     """If no fold stops early."""
     folds = sum(len(plan.folds) for plan in plans)
     seconds = math.ceil(folds / workers) * SECONDS_TO_START_A_FOLD
+    probing = sum(_probe_seconds(plan, workers) for plan in plans if plan.settings.recipe == "best")
+    starting = SECONDS_TO_START_A_WORKER * bool(plans)
+    plans = [plan for plan in plans if plan.settings.recipe == "paper"]
     epochs = sum(plan.settings.training.epochs * epoch_seconds(plan, workers) for plan in plans)
     once = sum(
         len(plan.items) * forward_seconds(plan) * (1 - _trained_share(plan))
         for plan in plans
         if plan.settings.caches_frozen_blocks
     )
-    return SECONDS_TO_START_A_WORKER * bool(plans) + seconds + epochs + once
+    return starting + seconds + epochs + once + probing
+
+
+def _probe_seconds(plan: Plan, workers: int) -> float:
+    """The frozen features once, and then every fold's linear models."""
+    if "mri" not in plan.inputs:
+        return 0
+    fitting = len(plan.folds) * len(plan.selection.rows) * SECONDS_TO_PROBE_A_SCAN / workers
+    return len(plan.items) * forward_seconds(plan) + fitting
 
 
 def explaining_seconds(plan: Plan, shuffles: int, workers: int) -> float:
@@ -70,6 +82,8 @@ def epoch_seconds(plan: Plan, workers: int) -> float:
 def forward_seconds(plan: Plan) -> float:
     """For one example, on one core."""
     settings, network = plan.settings, plan.settings.network
+    if not settings.uses_its_network:
+        return SECONDS_TO_PROBE_A_SCAN
     if settings.model in RIVALS:
         work = RIVALS[settings.model].multiply_adds * (settings.slices.size / 224) ** 2
         return work / RIVAL_MULTIPLY_ADDS_PER_CORE_SECOND

@@ -34,6 +34,7 @@ def describe(plan: Plan, config: RunConfig, folder: RunFolder, manifest: Path) -
     measured = with_preferred_volumes(rows)[has_volumes]
     return Description(
         model=settings.model,
+        recipe=settings.recipe,
         folds=tuple(plan.folds),
         classes=config.classes,
         labelling=People(**settings.people.model_dump(include=LABELLING)),

@@ -7,16 +7,17 @@ from pathlib import Path
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import Plan
 from keras_ad.errors import InputError
-from keras_ad.explanations.sample import Amount
+from keras_ad.explanations.sample import Amount, choose_slices
 from keras_ad.files import claimed
 from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
-from keras_ad.reports import importance, map_figures, map_tables, scores
+from keras_ad.reports import evidence, importance, map_figures, map_tables, scores
 from keras_ad.reports.exhibits import Exhibit, write_exhibits
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.training.cost import explaining_seconds
 from keras_ad.training.resources import worker_count
 from keras_ad.workflows.explain_attention import measure_importance
+from keras_ad.workflows.explain_evidence import measure_evidence
 from keras_ad.workflows.explain_slices import PendingMaps
 from keras_ad.workflows.restoring import restored_plan
 
@@ -45,7 +46,8 @@ def explain(
     """Show what a run's network relies on, each person by the fold that held them out.
 
     The multi-ROI network's features and regions are ranked. A 2D network's slices get Grad-CAM++
-    and SHAP maps. All goes to `explanation/` in the run folder, and finished work is not repeated.
+    and SHAP maps. A run of `--recipe best` gets each input's and each cell's share of its log-odds.
+    All goes to `explanation/` in the run folder, and finished work is not repeated.
 
     Args:
         run: A finished run folder.
@@ -70,7 +72,9 @@ def explain(
     with claimed(finished.folder.path):
         plan = restored_plan(finished, manifest, CropStore(finished.folder.crops, jobs))
         _require_models(finished, plan)
-        if plan.settings.kind.sees_slices:
+        if plan.settings.recipe == "best":
+            exhibits = _of_evidence(finished, plan, amount, subjects, jobs)
+        elif plan.settings.kind.sees_slices:
             exhibits = _of_slices(finished, plan, amount, subjects, jobs)
         else:
             exhibits = _of_attention(finished, plan, shuffles, jobs)
@@ -82,8 +86,13 @@ def explain(
 
 
 def _check_options(run: FinishedRun, for_slices: list[str], shuffles: int | None) -> None:
-    kind = run.config.settings.kind
-    if kind.sees_slices and "mri" not in run.config.inputs:
+    kind, is_exact = run.config.settings.kind, run.config.settings.recipe == "best"
+    if is_exact and (shuffles is not None or "evaluations" in for_slices):
+        raise InputError(
+            f"{run.folder.path} is a run of --recipe best, which is explained exactly. "
+            "Leave out --shuffles and --evaluations."
+        )
+    if kind.sees_slices and "mri" not in run.config.inputs and not is_exact:
         raise InputError(
             f"{run.folder.path}: {kind.title} is explained by maps of its slices, and this run "
             "has no MRI. To rank the other inputs, train --model multi-roi on them."
@@ -110,6 +119,20 @@ def _require_models(run: FinishedRun, plan: Plan) -> None:
         raise InputError(
             *(f"{model} is gone. Train the run again to restore it." for model in gone)
         )
+
+
+def _of_evidence(
+    run: FinishedRun, plan: Plan, amount: Amount, subjects: Sequence[str], jobs: int | None
+) -> list[Exhibit]:
+    chosen = choose_slices(plan, amount, subjects) if plan.on_slices else None
+    with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
+        found = measure_evidence(run, plan, workers)
+    exhibits: list[Exhibit] = [evidence.evidence_table(found, plan)]
+    if chosen is not None:
+        exhibits.append(evidence.evidence_on_slices(found, plan, chosen))
+    elif plan.crops:
+        exhibits.append(evidence.evidence_on_brain(found, plan))
+    return exhibits
 
 
 def _of_attention(run: FinishedRun, plan: Plan, shuffles: int, jobs: int | None) -> list[Exhibit]:

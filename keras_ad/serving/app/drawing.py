@@ -1,5 +1,6 @@
 """A scan's slices, and the heat that goes over each, as pictures."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import nibabel as nib
@@ -12,9 +13,10 @@ from keras_ad.data.layout import Layout
 from keras_ad.data.slicing import aligned_slices
 from keras_ad.imaging.boxes import crop_affine, resample
 from keras_ad.imaging.scans import load_scan, unit_intensities
-from keras_ad.reports.regions import LEAST_COLOUR_REACH
+from keras_ad.reports.overlays import on_pixels
+from keras_ad.reports.regions import attention_scale, evidence_scale
 from keras_ad.serving.app.folder import CaseFolder
-from keras_ad.serving.app.heat import Attention
+from keras_ad.serving.app.heat import Evidence, Tubelets
 from keras_ad.serving.app.preparing import working_in
 from keras_ad.serving.app.records import HeatMap
 from keras_ad.serving.cases import Cases
@@ -51,41 +53,81 @@ def draw_gradcam(
     )
 
 
-def draw_attention(cases: Cases, attention: Attention, folder: CaseFolder) -> HeatMap:
-    layout, folds = _layout(cases), cases.description.folds
-    count = min(MOST_SLICES, layout.grid.shape[layout.grid.axes[0]])
-    view = aligned_slices(Slices(size=SIDE_PIXELS, count=count), layout.grid)
+def draw_attention(cases: Cases, attention: Tubelets, folder: CaseFolder) -> HeatMap:
+    folds = cases.description.folds
+    whose = f"all {len(folds)} folds" if len(folds) > 1 else f"in fold {folds[0]}"
+    caption = (
+        "The CLS token's attention on each tubelet in the last block, as a multiple of the "
+        f"mean, averaged over heads and {whose}. The network sees only the coloured boxes. "
+        "This shows where it looks, not what speaks for a class."
+    )
+    view, slices = _whole_scan(cases, folder)
+    heat = np.fmax.reduce(tubelets_in_view(attention, _layout(cases), view))
+    return _two_sided("Attention", caption, slices, heat, attention_scale, view, cases, folder)
+
+
+def draw_evidence(cases: Cases, evidence: Evidence, folder: CaseFolder) -> HeatMap:
+    (first, *_, last), view = cases.description.classes, _layout(cases)
+    maps = np.array(list(evidence.cells.by_region.values()))
+    if view.of_slices:
+        slices = cases.every_region.inputs()["mri"][..., 0]
+        heat = np.array([on_pixels(cells[0], slices.shape[1]) for cells in maps])
+        total = maps.sum() / len(maps)
+    else:
+        view, slices = _whole_scan(cases, folder)
+        boxes = tubelets_in_view(evidence.cells, _layout(cases), view)
+        heat, total = np.where(np.isnan(boxes).all(0), np.nan, np.nansum(boxes, 0)), maps.sum()
+    caption = (
+        f"What the tissue in each cell adds to the log-odds of {last} (red) against {first} "
+        f"(blue), beside the training people's mean. Together that is {total:+.2f}."
+    )
+    if evidence.encoder:
+        caption += f" The encoder adds {evidence.encoder:+.2f}, which has no place."
+    title = f"Evidence for {last}"
+    return _two_sided(title, caption, slices, heat, evidence_scale, view, cases, folder)
+
+
+def _whole_scan(cases: Cases, folder: CaseFolder) -> tuple[Layout, np.ndarray]:
+    grid = _layout(cases).grid
+    count = min(MOST_SLICES, grid.shape[grid.axes[0]])
+    view = aligned_slices(Slices(size=SIDE_PIXELS, count=count), grid)
     with working_in(folder):
         scan = load_scan(Path(cases.rows["image"].iloc[0]))
-    heat = attention_in_view(attention, layout, view)
-    reach = max(float(np.nanmax(np.abs(heat - 1))), LEAST_COLOUR_REACH)
-    scale = TwoSlopeNorm(1, max(0, 1 - reach), 1 + reach)
-    _save(unit_intensities(np.nan_to_num(_in_view(scan, view))), scale(heat), "coolwarm", folder)
-    whose = f"all {len(folds)} folds" if len(folds) > 1 else f"in fold {folds[0]}"
+    return view, unit_intensities(np.nan_to_num(_in_view(scan, view)))
+
+
+def _two_sided(
+    title: str,
+    caption: str,
+    slices: np.ndarray,
+    heat: np.ndarray,
+    scale_for: Callable[[np.ndarray], TwoSlopeNorm],
+    view: Layout,
+    cases: Cases,
+    folder: CaseFolder,
+) -> HeatMap:
+    scale = scale_for(heat)
+    _save(slices, scale(heat), "coolwarm", folder)
     return HeatMap(
-        title="Attention",
-        caption=(
-            "The CLS token's attention on each tubelet in the last block, as a multiple of the "
-            f"mean, averaged over heads and {whose}. The network sees only the coloured boxes. "
-            "This shows where it looks, not what speaks for a class."
-        ),
+        title=title,
+        caption=caption,
         slices=_places(view, cases),
-        strongest=int(np.nansum((heat - 1).clip(0), axis=(1, 2)).argmax()),
-        left_is_left=True,
+        strongest=int(np.nansum((heat - scale.vcenter).clip(0), axis=(1, 2)).argmax()),
+        left_is_left=view.source != "files",
         colours=_legend("coolwarm"),
-        ticks=[f"{value:.3g}" for value in (scale.vmin, 1, scale.vmax)],
+        ticks=[f"{value:.3g}" for value in (scale.vmin, scale.vcenter, scale.vmax)],
     )
 
 
-def attention_in_view(attention: Attention, layout: Layout, view: Layout) -> np.ndarray:
-    """NaN outside the tubelets. Where boxes overlap, the higher value shows."""
-    tubelet = np.array(attention.tubelet, float)
+def tubelets_in_view(values: Tubelets, layout: Layout, view: Layout) -> np.ndarray:
+    """The view's slices for each region, NaN outside its tubelets."""
+    tubelet = np.array(values.tubelet, float)
     tubelet_to_crop = nib.affines.from_matvec(np.diag(tubelet), (tubelet - 1) / 2)
-    heat = np.full((len(view.names), *view.shape[1:]), np.nan, np.float32)
-    for place, values in attention.by_region.items():
+    boxes = []
+    for place, cells in values.by_region.items():
         crop = crop_affine(layout.grid, layout.boxes[layout.names[place]], layout.shape)
-        heat = np.fmax(heat, _in_view(nib.Nifti1Image(values, crop @ tubelet_to_crop), view))
-    return heat
+        boxes.append(_in_view(nib.Nifti1Image(cells, crop @ tubelet_to_crop), view))
+    return np.array(boxes)
 
 
 def _in_view(image: nib.Nifti1Image, view: Layout) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import lru_cache
+from itertools import count
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,10 +17,18 @@ if TYPE_CHECKING:
     import keras
 
 
-class Attention(NamedTuple):
+class Tubelets(NamedTuple):
     by_region: dict[int, np.ndarray]
-    """By its place in the layout: each tubelet's attention, as a multiple of the mean."""
+    """By its place in the layout: a value for each tubelet."""
     tubelet: tuple[int, ...]
+
+
+class Evidence(NamedTuple):
+    """Log-odds, averaged over the folds."""
+
+    cells: Tubelets
+    """A 2D network's slices take the place of regions."""
+    encoder: float
 
 
 def gradcam(examples: Examples, fold: int, label: int, model: StoredModel) -> np.ndarray:
@@ -36,8 +45,31 @@ def gradcam(examples: Examples, fold: int, label: int, model: StoredModel) -> np
         return np.array([explainer.given(x).gradcam(x["mri"][0, ..., 0])[label] for x in slices])
 
 
-def attention(cases: Cases, model: StoredModel) -> Attention:
-    """The CLS token's in the last block, averaged over heads and the folds that use a region."""
+def evidence(cases: Cases, model: StoredModel) -> Evidence:
+    maps, encoders = defaultdict(list), []
+    with each_fold(model) as folds:
+        from keras_ad.explanations import evidence as linear
+
+        for fold, probe in folds:
+            features = _frozen_part(probe).predict_on_batch(
+                {"mri": cases.examples(fold).inputs()["mri"]}
+            )
+            found = linear.evidence(probe, {"mri": features})
+            cells = np.concatenate(found["cells"])
+            for place, values in zip(
+                model.description.regions(fold) or count(), cells, strict=False
+            ):
+                maps[place].append(values)
+            encoders.append(found["encoder"].mean())
+    means = {place: np.mean(each, axis=0) for place, each in maps.items()}
+    return Evidence(Tubelets(means, probe.get_layer("tissue").cell), float(np.mean(encoders)))
+
+
+def attention(cases: Cases, model: StoredModel) -> Tubelets:
+    """The CLS token's in the last block, as a multiple of the mean over all tubelets.
+
+    It is averaged over heads, and over the folds that use a region.
+    """
     maps = defaultdict(list)
     with each_fold(model) as folds:
         for fold, network in folds:
@@ -48,13 +80,20 @@ def attention(cases: Cases, model: StoredModel) -> Attention:
             for place, values in zip(places, by_region, strict=True):
                 maps[place].append(values)
     means = {place: np.mean(each, axis=0) for place, each in maps.items()}
-    return Attention(means, tuple(embedding.kernel_size))
+    return Tubelets(means, tuple(embedding.kernel_size))
 
 
 def _from_cls(network: "keras.Model", examples: Examples) -> np.ndarray:
     layer, to_its_input = _last_attention(network)
     tokens = to_its_input.predict_on_batch(examples.inputs())
     return np.asarray(layer.attention_weights(tokens, queries=slice(1)))[0, :, 0].mean(axis=0)
+
+
+@lru_cache(maxsize=1)
+def _frozen_part(probe: "keras.Model") -> "keras.Model":
+    from keras_ad.explanations.evidence import frozen_part
+
+    return frozen_part(probe)
 
 
 @lru_cache(maxsize=1)

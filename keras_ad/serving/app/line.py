@@ -14,7 +14,7 @@ import pandas as pd
 from keras_ad.errors import InputError
 from keras_ad.jobs import Failure, Workers
 from keras_ad.serving.app import heat
-from keras_ad.serving.app.drawing import draw_attention, draw_gradcam
+from keras_ad.serving.app.drawing import draw_attention, draw_evidence, draw_gradcam
 from keras_ad.serving.app.findings import answer_of, volumes_of
 from keras_ad.serving.app.folder import QC_PICTURE
 from keras_ad.serving.app.identity import model_fingerprint
@@ -112,6 +112,9 @@ class Line:
         folder, description = self._store.folder(case.id), self._model.description
         if not description.images or not case.scan:
             raise InputError("The network saw no image.")
+        if description.recipe == "best":
+            evidence = self._predictor.run(partial(heat.evidence, cases))
+            return self._in_preparer(case, partial(draw_evidence, cases, evidence, folder))
         if not description.kind.sees_slices:
             attention = self._predictor.run(partial(heat.attention, cases))
             return self._in_preparer(case, partial(draw_attention, cases, attention, folder))

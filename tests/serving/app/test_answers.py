@@ -15,7 +15,7 @@ from keras_ad.runs.description import Norm
 from keras_ad.serving.app import drawing, heat
 from keras_ad.serving.app.findings import answer_of, volumes_of
 from keras_ad.serving.app.form import questions
-from keras_ad.serving.app.heat import Attention
+from keras_ad.serving.app.heat import Tubelets
 from keras_ad.serving.model import StoredModel
 from keras_ad.settings.slices import Slices
 
@@ -67,7 +67,7 @@ def test_attention_lies_over_the_voxels_of_its_tubelet(steps):
     view = aligned_slices(Slices(size=24, count=24), grid)
     tubelets = cut_scan(scan, layout)[0].astype(float).reshape(8, 2, 4, 4, 4, 4).mean((1, 3, 5))
 
-    placed = drawing.attention_in_view(Attention({0: tubelets}, (2, 4, 4)), layout, view)
+    (placed,) = drawing.tubelets_in_view(Tubelets({0: tubelets}, (2, 4, 4)), layout, view)
     bright = cut_scan(scan, view)[:, 0] > 0.5
     assert np.isfinite(placed).sum() == 16**3
     assert placed[bright].min() > 0.25 and np.nanmax(placed[~bright]) < 0.5
