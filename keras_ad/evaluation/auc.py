@@ -29,32 +29,35 @@ class Auc:
     """With more than two classes, the mean over each against the rest."""
 
     value: float
-    influence: pd.Series
+    influence: np.ndarray
     """How far each person moves the value. Its spread within the classes is DeLong's variance."""
-    labels: pd.Series
+    labels: np.ndarray
+    """Each person's class, by its number."""
+    subjects: pd.Index
 
     @classmethod
     def of(cls, predictions: pd.DataFrame, classes: Sequence[str]) -> "Auc":
         """The mean over the repeats. A person counts once, however often they were tested."""
-        labels = predictions.groupby("subject")["label"].first()
-        counts = labels.value_counts().reindex(classes, fill_value=0)
-        values, influences = [], []
-        for _, repeat in predictions.groupby("repeat"):
-            numbers, probabilities = as_arrays(repeat, classes)
-            if len(set(numbers)) == len(classes):
-                value, influence = _with_influence(numbers, probabilities)
+        numbers, probabilities = as_arrays(predictions, classes)
+        people, subjects = pd.factorize(predictions["subject"], sort=True)
+        labels, total = np.zeros(len(subjects), int), np.zeros(len(subjects))
+        labels[people] = numbers
+        repeats, values = predictions["repeat"].to_numpy(), []
+        for tested in repeats == np.unique(repeats)[:, None]:
+            if len(set(numbers[tested])) == len(classes):
+                value, influence = _with_influence(numbers[tested], probabilities[tested])
                 values.append(value)
-                influences.append(pd.Series(influence, repeat["subject"]))
+                total[people[tested]] += influence
+        counts = np.bincount(labels, minlength=len(classes))
         if counts.min() < LEAST_PER_CLASS or not values:
-            raise TooFewPeople(f"Too few people of class {counts.idxmin()} were tested.")
-        total = pd.concat(influences).groupby(level=0).sum().reindex(labels.index, fill_value=0)
-        return cls(float(np.mean(values)), total / len(values), labels)
+            raise TooFewPeople(f"Too few people of class {classes[counts.argmin()]} were tested.")
+        return cls(float(np.mean(values)), total / len(values), labels, subjects)
 
     @classmethod
     def of_scores(cls, labels: pd.Series, scores: np.ndarray) -> "Auc":
         """From each person's class number, and `(people, classes)` scores."""
         value, influence = _with_influence(labels.to_numpy(int), scores)
-        return cls(value, pd.Series(influence, labels.index), labels)
+        return cls(value, influence, labels.to_numpy(int), labels.index)
 
     @property
     def variance(self) -> float:
@@ -64,7 +67,7 @@ class Auc:
         """Wilson's interval for as many trials as would have this variance: it holds up near 1."""
         value, z = self.value, stats.norm.isf(alpha / 2)
         # No AUC varies more than a share among the people of its smallest class.
-        trials = self.labels.value_counts().min()
+        trials = np.bincount(self.labels).min()
         if (variance := self.variance) > NO_SPREAD:
             trials = max(trials, value * (1 - value) / variance)
         centre = (value + z**2 / 2 / trials) / (1 + z**2 / trials)
@@ -77,7 +80,7 @@ class Auc:
         Two people in different folds each shape the other's score, which can double the variance
         of the Mann-Whitney statistic.
         """
-        members, people = self.labels.value_counts().to_numpy(), len(self.labels)
+        members, people = np.bincount(self.labels), len(self.labels)
         variance = np.mean((people + 1) / (12 * members * (people - members))) / (len(members) - 1)
         return float(stats.norm.sf((self.value - 0.5) / np.sqrt(2 * variance)))
 
@@ -129,6 +132,6 @@ def _with_influence(labels: np.ndarray, scores: np.ndarray) -> tuple[float, np.n
     return float(np.mean(values)), np.mean(influences, axis=0)
 
 
-def _variance(influence: pd.Series, labels: pd.Series) -> float:
-    by_class = influence.groupby(labels)
-    return float((by_class.var() * by_class.size()).sum())
+def _variance(influence: np.ndarray, labels: np.ndarray) -> float:
+    by_class = (influence[labels == number] for number in np.unique(labels))
+    return float(sum(len(members) * members.var(ddof=1) for members in by_class))

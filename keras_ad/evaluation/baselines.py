@@ -33,7 +33,8 @@ def baseline_predictions(
 
     With no columns it is chance: everyone is given the shares of the classes.
     """
-    labels = rows["label"].map(list(classes).index)
+    # As arrays: scikit-learn takes far longer to check a table than to fit so small a model.
+    labels, numbers = rows["label"].map(list(classes).index).to_numpy(int), values.to_numpy(float)
     by_fold = {}
     for fold in splits["fold"].unique():
         tested = has_role(rows, splits, fold, "test")
@@ -46,5 +47,5 @@ def baseline_predictions(
             StandardScaler(),
             LogisticRegression(class_weight="balanced", max_iter=1000),
         )
-        by_fold[fold] = model.fit(values[fitted], labels[fitted]).predict_proba(values[tested])
+        by_fold[fold] = model.fit(numbers[fitted], labels[fitted]).predict_proba(numbers[tested])
     return prediction_table(rows, splits, by_fold, classes)

@@ -53,7 +53,7 @@ class Evidence:
             raise CannotCheck(self.no_manifest)
         found = self.people.reindex(columns=names).dropna(axis="columns", how="all")
         if found.empty:
-            raise CannotCheck(f"The manifest has no {' or '.join(names)}.")
+            raise CannotCheck(f"The manifest has no {', no '.join(names)}.")
         return found
 
     def class_numbers(self) -> pd.Series:

@@ -1,7 +1,7 @@
 """Whether one input is the label in disguise."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
@@ -128,5 +128,5 @@ def _between(
     t = distance * np.sqrt(len(first) * len(second) / len(numbers))
     auc = Auc.of_scores(is_first, np.outer(numbers, [-1, 1]))
     if auc.value < 0.5:
-        auc = Auc(1 - auc.value, -auc.influence, auc.labels)
+        auc = replace(auc, value=1 - auc.value, influence=-auc.influence)
     return Separation(column, pair, auc, distance, float(2 * stats.t.sf(t, freedom)), is_code)

@@ -46,7 +46,7 @@ def duplicate_images(evidence: Evidence, images: Sequence[str], alike: pd.DataFr
     if alike.empty and (absent := [image for image in images if not Path(image).exists()]):
         raise CannotCheck(f"{len(absent)} of {len(images)} images are not there, as {absent[0]}.")
     if alike.empty:
-        sentence = f"Among {len(images)} images, no two people's show the same head."
+        sentence = f"Among {len(images)} images, no head appears under two IDs."
         return Answer("pass", sentence, PAIRS, 0)
     names = alike[["subject_a", "subject_b"]]
     pairs = alike.assign(subject_a=names.min(axis=1), subject_b=names.max(axis=1))

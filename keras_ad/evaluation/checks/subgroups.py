@@ -39,7 +39,7 @@ def subgroups(evidence: Evidence, column: str) -> Answer:
         {column.capitalize(): name, "People": str(len(auc.labels)), "AUC": in_words(auc.estimate())}
         for name, auc in aucs.items()
     ]
-    verdict, subjects = ("warn", aucs[worst].labels.index) if differs else ("pass", ())
+    verdict, subjects = ("warn", aucs[worst].subjects) if differs else ("pass", ())
     return Answer(verdict, sentence.strip(), "Gap in AUC", gap, subjects, details=details)
 
 
