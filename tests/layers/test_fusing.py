@@ -34,15 +34,16 @@ def test_only_bfloat16_needs_xla(policy, compiled):
     [{}, {"gradient_accumulation_steps": 2, "clipvalue": 0.5}, {"amsgrad": True}],
     ids=["plain", "accumulating", "amsgrad"],
 )
-def test_fused_adamw_takes_the_steps_of_the_stock_one(options):
+@pytest.mark.parametrize("shape", [(5,), (1, LEAST_WIDTH)], ids=["by the kernel", "compiled"])
+def test_fused_adamw_takes_the_steps_of_the_stock_one(options, shape):
     def trained(kind):
         rng = np.random.default_rng(0)
-        weights = [keras.Variable(rng.normal(size=5), dtype="float32", name=name) for name in "ab"]
+        weights = [keras.Variable(rng.normal(size=shape), dtype="float32", name=n) for n in "ab"]
         optimizer = kind(keras.optimizers.schedules.CosineDecay(0.1, 8), 0.3, **options)
         optimizer.exclude_from_weight_decay(weights[1:])
         optimizer.build(weights)
         step = tf.function(lambda gradients: optimizer.apply(tf.unstack(gradients), weights))
-        for gradients in rng.normal(size=(6, 2, 5)).astype("float32"):
+        for gradients in rng.normal(size=(6, 2, *shape)).astype("float32"):
             step(gradients)
         return [weight.numpy() for weight in weights]
 
