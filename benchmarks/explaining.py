@@ -2,16 +2,17 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from measuring import Bench
+from table import Row
 
 import keras_ad
 from keras_ad.data.crops import cut_scan
 from keras_ad.data.slicing import mni_slices
 from keras_ad.explanations.sample import Amount
 from keras_ad.imaging.template import template
-from keras_ad.jobs import cores
 from keras_ad.settings.slices import Slices
 
 REPEATS = 3
@@ -23,7 +24,7 @@ def seconds(work: Callable[[np.ndarray], object], pixels: np.ndarray) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
+def rows(_: Bench) -> Iterator[Row]:
     keras_ad.configure("vi-adim", precision="float32")
     from keras_ad.explanations.explainer import SliceExplainer
 
@@ -33,12 +34,7 @@ def main() -> None:
         "Grad-CAM++": explainer.gradcam,
         f"SHAP, {Amount.evaluations} evaluations": explainer.shap,
     }
-    print(f"One slice of {slices.shape[1]} pixels, all three classes, on {cores()} cores\n")
-    print("| Method | First slice (s) | Median of the next (s) |\n|---|---|---|")
     for name, work in methods.items():
         first, *others = (seconds(work, pixels) for pixels in slices)
-        print(f"| {name} | {first:.2f} | {statistics.median(others):.2f} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        ours = f"{statistics.median(others):.3g} s; the first slice {first:.3g} s"
+        yield Row(name, f"One slice of {slices.shape[1]} pixels, three classes", ours)

@@ -1,14 +1,11 @@
-"""Preprocess the real heads on one core, and compare them with their reference labels.
+"""Preprocess the real heads, and compare them with their reference labels.
 
 python benchmarks/heads.py [DATA]     DATA is the folder named by KERAS_AD_TEST_DATA by default
 """
 
 import argparse
-import os
 import re
-import resource
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,7 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from measuring import DATA
 from scipy import ndimage
 
 from keras_ad.cohorts.manifest import read_manifest, write_manifest
@@ -35,28 +33,30 @@ REGIONS = {
 
 
 def prepare(image: Path, out: Path) -> pd.Series:
-    """The manifest's row for one scan. Its time includes starting a worker, unlike a cohort's."""
     write_manifest(pd.DataFrame({"subject": [out.name], "image": [image]}), out / "input.csv")
-    started = time.perf_counter()
     manifest = preprocess(out / "input.csv", out, jobs=1).manifest
-    row = read_manifest(manifest).assign(seconds=time.perf_counter() - started).iloc[0]
+    row = read_manifest(manifest).iloc[0]
     fit = read_json(Path(row["image"]).with_name("result.json"))["fit"]
     return pd.concat([row, pd.Series(fit)])
 
 
-def compare(row: pd.Series, reference: Path) -> Iterator[dict[str, Any]]:
+def overlaps(labels: Path, reference: Path) -> Iterator[dict[str, Any]]:
     image = load_scan(reference)
-    ours, theirs = load_scan(Path(row["labels"])).get_fdata(), image.get_fdata()
+    ours, theirs = load_scan(labels).get_fdata(), image.get_fdata()
     for region, (left, right, _) in REGIONS.items():
         for side, numbers in {"left": left, "right": right}.items():
             found, true = np.isin(ours, numbers), np.isin(theirs, numbers)
             yield {
-                "head": row["subject"],
                 "region": region,
+                "column": f"{region}_{side}",
                 "dice": 2 * (found & true).sum() / (found.sum() + true.sum()),
-                "ours": row[f"{region}_{side}"],
                 "reference": true.sum() * abs(np.linalg.det(image.affine)),
             }
+
+
+def compare(row: pd.Series, reference: Path) -> Iterator[dict[str, Any]]:
+    for side in overlaps(Path(row["labels"]), reference):
+        yield side | {"head": row["subject"], "ours": row[side["column"]]}
 
 
 def agreement(sides: pd.DataFrame) -> Iterator[dict[str, str]]:
@@ -115,7 +115,6 @@ def head_line(row: pd.Series) -> dict[str, str]:
         "Head": row["subject"],
         "QC": row["qc"],
         "Correlation": f"{row['correlation']:.2f}",
-        "Seconds": f"{row['seconds']:.1f}",
     }
 
 
@@ -129,8 +128,6 @@ def report(data: Path, work: Path) -> None:
     images = {image.parent.name: image for image in sorted(data.glob("heads/*/T1.*"))}
     rows = {name: prepare(image, work / name) for name, image in images.items()}
     print_table([head_line(row) for row in rows.values()])
-    peak_kib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    print(f"A worker's peak memory: {peak_kib / 2**20:.2f} GiB\n")
 
     references = sorted(data.glob("heads/*/labels.mgz"))
     sides = [side for file in references for side in compare(rows[file.parent.name], file)]
@@ -142,12 +139,10 @@ def report(data: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = os.environ.get("KERAS_AD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("data", nargs="?", type=Path, default=default)
+    parser.add_argument("data", nargs="?", type=Path, default=DATA)
     data = parser.parse_args().data.absolute()
     if not (data / "heads").is_dir():
         parser.error(f"{data} has no folder called heads. Set KERAS_AD_TEST_DATA.")
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as work:
         report(data, Path(work))
 

@@ -3,16 +3,14 @@
 The images are empty files, so the command would fail if it opened one.
 """
 
-import argparse
-import os
-import subprocess
 import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import COMMAND, Bench, cost_of
+from table import Row
 
 VISITS = 4
 OTHER_COLUMNS = 40  # ADNI's forms are wide.
@@ -53,22 +51,11 @@ def write_download(folder: Path, scans: int) -> int:
     return len(forms) * scans
 
 
-def measure(scans: int) -> str:
-    with tempfile.TemporaryDirectory() as temporary:
-        download, out = Path(temporary, "download"), Path(temporary, "manifest.csv")
-        rows = write_download(download, scans)
-        command = [Path(sys.executable).with_name("keras-ad"), "manifest", download, "--out", out]
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-        seconds = time.perf_counter() - start
-        if status or len(pd.read_csv(out).dropna(subset=["cdr", "image"])) != scans // VISITS:
+def rows(bench: Bench) -> Iterator[Row]:
+    for scans in [200] if bench.toy else [20_000, 200_000]:
+        download, out = bench.work / f"download-{scans}", bench.work / f"manifest-{scans}.csv"
+        table_rows = write_download(download, scans)
+        cost = cost_of(COMMAND, "manifest", download, "--out", out)
+        if len(pd.read_csv(out).dropna(subset=["cdr", "image"])) != scans // VISITS:
             sys.exit("The manifest does not have everyone.")
-    return f"| {scans:,} | {rows:,} | {seconds:.1f} | {usage.ru_maxrss / 2**20:.2f} |"
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", type=int, nargs="*", default=[20_000, 200_000])
-    lines = [measure(scans) for scans in parser.parse_args().scans]
-    print("| Scans | Table rows | Seconds | Peak memory (GiB) |\n|--:|--:|--:|--:|")
-    print("\n".join(lines))
+        yield Row("`manifest`", f"ADNI: {scans:,} scans, {table_rows:,} table rows", str(cost))

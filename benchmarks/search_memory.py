@@ -1,14 +1,12 @@
 """Does a search's memory grow with its trials?"""
 
 import subprocess
-import sys
-import tempfile
 import time
 from collections import defaultdict
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
 
-import psutil
+from measuring import COMMAND, SECONDS_BETWEEN_LOOKS, Bench, Watched
+from table import Row
 
 from keras_ad.imaging.synthetic import write_cohort
 
@@ -21,26 +19,17 @@ search.training = {optimizer = ["adamw"], batch_size = [6]}
 """
 
 
-def main(out: Path) -> None:
+def rows(bench: Bench) -> Iterator[Row]:
+    out, peaks = bench.work, defaultdict(float)
     manifest = write_cohort(out / "cohort", people=24, space="mni", voxel_mm=4)
     (out / "settings.toml").write_text(SETTINGS)
     options = ["--out", out / "search", "--config", out / "settings.toml", "--jobs", "1"]
-    command = psutil.Popen(
-        [Path(sys.executable).with_name("keras-ad"), "tune", manifest, *options],
-        stdout=subprocess.DEVNULL,
-    )
-    own, whole = defaultdict(int), defaultdict(int)
+    command = Watched([COMMAND, "tune", manifest, *options], stdout=subprocess.DEVNULL)
     while command.poll() is None:
         trial = 1 + len(list(out.glob("search/trials/*/trial.json")))
-        with suppress(psutil.NoSuchProcess):
-            sizes = [each.memory_info().rss for each in [command, *command.children(True)]]
-            own[trial], whole[trial] = max(own[trial], sizes[0]), max(whole[trial], sum(sizes))
-        time.sleep(0.2)
-    print("| Trial | The command (GiB) | With its worker (GiB) |\n|--:|--:|--:|")
-    for trial in (3, 30):
-        print(f"| {trial} | {own[trial] / 2**30:.3f} | {whole[trial] / 2**30:.3f} |")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        peaks[trial] = max(peaks[trial], command.gib)
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+    if command.returncode:
+        raise subprocess.CalledProcessError(command.returncode, command.args)
+    ours = f"{peaks[3]:.3f} GiB in the third trial, {peaks[30]:.3f} GiB in the thirtieth"
+    yield Row("`tune` with one worker: memory", "24 invented heads, one block", ours)

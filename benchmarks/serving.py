@@ -1,54 +1,38 @@
-"""How long does a real head take through `predict` and the page, and does a crowd lose a case?
+"""How long does a real head take through `predict` and the page, and does a crowd lose a case?"""
 
-python benchmarks/serving.py MODEL [--head FILE] [--queue N]
-"""
-
-import argparse
-import os
 import re
 import subprocess
 import sys
-import tempfile
-import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
+import cohorts
 import httpx2
-import psutil
+from measuring import COMMAND, SECONDS_BETWEEN_LOOKS, Bench, Watched, cost_of, real
+from table import Cost, Row
 
 from keras_ad.serving.cases import prepare_cases
 from keras_ad.serving.model import StoredModel
 from keras_ad.serving.predictor import Predictor
 from keras_ad.serving.values import scan_row
 
-COMMAND = Path(sys.executable).with_name("keras-ad")
 UPLOADS = 20
-SECONDS_BETWEEN_LOOKS = 0.25
 SECONDS_BEFORE_THE_KILL = 5
 
 
 class Server:
-    """`keras-ad serve`, with the peak of the summed resident memory of its processes."""
-
-    def __init__(self, *arguments: object) -> None:
-        self.peak = 0
-        self._process = psutil.Popen(
-            [COMMAND, "serve", *map(str, arguments), "--port", "0"],
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        said = ""
+    def __init__(self, process: Watched) -> None:
+        self.process, said = process, ""
         while not (url := re.search(r"http://\S+", said)):
-            said += self._process.stderr.readline() or sys.exit(said)
+            said += process.stderr.readline() or sys.exit(said)
         self.client = httpx2.Client(base_url=url[0], timeout=120, trust_env=False)
-        threading.Thread(target=self._watch, daemon=True).start()
 
     def upload(self, head: Path) -> httpx2.Response:
-        return self.client.post("/api/cases", files={"files": (head.name, head.read_bytes())})
+        files = {"files": (head.name, head.read_bytes())}
+        return self.client.post("/api/cases", files=files).raise_for_status()
 
     def wait(self, accepted: httpx2.Response, is_ready: Callable[[dict], object]) -> dict:
         url = f"/api/cases/{accepted.json()['id']}"
@@ -58,92 +42,81 @@ class Server:
             time.sleep(SECONDS_BETWEEN_LOOKS)
         return case
 
-    def kill(self) -> None:
-        """Only the server, whose workers must then end by themselves."""
-        self._process.kill()
-        self._process.wait()
-
-    def _watch(self) -> None:
-        while self._process.returncode is None:
-            with suppress(psutil.NoSuchProcess):
-                tree = [self._process, *self._process.children(recursive=True)]
-                self.peak = max(self.peak, sum(each.memory_info().rss for each in tree))
-            time.sleep(SECONDS_BETWEEN_LOOKS)
-
 
 @contextmanager
-def running(*arguments: object) -> Iterator[Server]:
-    server = Server(*arguments)
-    try:
-        yield server
-    finally:
-        server.kill()
+def running(command: Sequence[object]) -> Iterator[Server]:
+    """At the end only the server is killed, whose workers must then end by themselves."""
+    with Watched(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield Server(process)
+        finally:
+            process.kill()
 
 
-def show(what: str, figure: object) -> None:
-    print(f"| {what} | {figure} |", flush=True)
+def has_answer(case: dict) -> bool:
+    return bool(case["answer"])
 
 
 def is_done(case: dict) -> bool:
     return case["stage"] == "done"
 
 
-def time_predict(model: StoredModel, head: Path, out: Path) -> None:
-    start = time.monotonic()
-    arguments = ["predict", model.path, head, "--out", out / "P.csv"]
-    subprocess.run([COMMAND, *arguments], check=True, capture_output=True)
-    show("`predict`, from file to probability", f"{time.monotonic() - start:.1f} s")
+def first_answer(command: Sequence[object], scan: Path) -> Cost:
+    start = time.perf_counter()
+    with running(command) as server:
+        server.wait(server.upload(scan), has_answer)
+        return Cost(time.perf_counter() - start, server.process.peak_gib)
 
+
+def serve(model: Path, cases: Path) -> list[object]:
+    return [COMMAND, "serve", model, "--cases", cases, "--queue", UPLOADS, "--port", 0]
+
+
+def one_head(model: StoredModel, head: Path, out: Path) -> Iterator[Row]:
+    given = f"One real head; {model.description.model}, {len(model.files)} folds"
+    cost = cost_of(COMMAND, "predict", model.path, head, "--out", out / "P.csv")
     with Predictor(model) as predictor:
         row = scan_row(head, {}, model.description)
         cases = prepare_cases(row, model.description, out / "P-details")
         predictor.probabilities(cases)
-        start = time.monotonic()
+        start = time.perf_counter()
         predictor.probabilities(cases)
-        seconds = (time.monotonic() - start) / len(model.files)
-    show(f"A prepared case, for each of {len(model.files)} fold models", f"{seconds:.2f} s")
+        seconds = (time.perf_counter() - start) / len(model.files)
+    yield Row("`predict`", given, f"{cost}; a prepared case {seconds:.2f} s a fold")
+
+    with running(serve(model.path, out / "cases")) as server:
+        start, response = time.perf_counter(), server.upload(head)
+        server.wait(response, has_answer)
+        answered = time.perf_counter() - start
+        server.wait(response, is_done)
+        mapped = time.perf_counter() - start
+    ours = f"{answered:.1f} s to the probabilities, {mapped:.1f} s to the heat map"
+    yield Row("`serve`, just started", given, ours)
 
 
-def time_page(model: StoredModel, head: Path, out: Path, queue: int) -> None:
-    arguments = (model.path, "--cases", out / "cases", "--queue", queue)
-    with running(*arguments) as first, ThreadPoolExecutor(UPLOADS) as senders:
-        start, response = time.monotonic(), first.upload(head).raise_for_status()
-        first.wait(response, lambda case: case["answer"])
-        show("The page, just started: upload to probability", f"{time.monotonic() - start:.1f} s")
-        first.wait(response, is_done)
-        show("... and to the heat map", f"{time.monotonic() - start:.1f} s")
-
-        start, responses = time.monotonic(), list(senders.map(first.upload, [head] * UPLOADS))
-        accepted = [each for each in responses if each.status_code == 202]
+def crowd(model: Path, head: Path, cases: Path, uploads: int) -> Row:
+    with running(serve(model, cases)) as first, ThreadPoolExecutor(uploads) as senders:
+        start, accepted = time.perf_counter(), list(senders.map(first.upload, [head] * uploads))
+        seconds = time.perf_counter() - start
         accepted.sort(key=lambda each: each.json()["ahead"] or 0)
-        told = sum("Retry-After" in each.headers for each in responses)
-        show(
-            f"{UPLOADS} uploads at once, with --queue {queue}",
-            f"{len(accepted)} accepted, {told} told to wait, in {time.monotonic() - start:.1f} s",
-        )
-        first.wait(accepted[len(accepted) // 2], lambda case: case["stage"] != "waiting")
+        first.wait(accepted[uploads // 2], lambda case: case["stage"] != "waiting")
         time.sleep(SECONDS_BEFORE_THE_KILL)
-        stages = Counter(case["stage"] for case in first.client.get("/api/cases").json()[:-1])
-        show("At the SIGKILL", ", ".join(f"{count} {stage}" for stage, count in stages.items()))
+    with running(serve(model, cases)) as second:
+        answered = sum(has_answer(second.wait(each, is_done)) for each in accepted)
+    gib = max(first.process.peak_gib, second.process.peak_gib)
+    return Row(
+        "`serve`, killed halfway and restarted",
+        f"{uploads} uploads at once",
+        f"Accepted in {seconds:.1f} s, {answered} answered, {gib:.2f} GiB",
+    )
 
-    with running(*arguments) as second:
-        answered = sum(bool(second.wait(each, is_done)["answer"]) for each in accepted)
-        seconds = time.monotonic() - start
-    show("After the restart", f"{answered} of {len(accepted)} answered, {seconds:.0f} s in all")
-    show("Peak memory of the process tree", f"{max(first.peak, second.peak) / 2**30:.2f} GiB")
 
-
-if __name__ == "__main__":
-    data = os.environ.get("KERAS_AD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="an export or a run that takes scans in MNI space")
-    parser.add_argument("--head", type=Path, default=Path(data, "heads", "aomic-0001", "T1.mgz"))
-    parser.add_argument("--queue", type=int, default=4, help="with 20, every upload is accepted")
-    options = parser.parse_args()
-    if not options.head.is_file():
-        parser.error(f"{options.head} is missing. Set KERAS_AD_TEST_DATA, or give --head.")
-    stored = StoredModel.open(options.model)
-    with tempfile.TemporaryDirectory() as scratch:
-        print("| | Measured |\n|---|---|")
-        time_predict(stored, options.head, Path(scratch))
-        time_page(stored, options.head, Path(scratch), options.queue)
+def rows(bench: Bench) -> Iterator[Row]:
+    """Of the models named, or else of a multi-ROI network after one epoch."""
+    head, models = real("heads/aomic-0001/T1.mgz"), bench.models or [bench.work / "run"]
+    if not bench.models:
+        options = ["--out", models[0], "--inputs=mri,clinical", "--epochs=1"]
+        cost_of(COMMAND, "train", cohorts.brains(bench.work / "cohort", 28), *options)
+    for number, model in enumerate(models):
+        yield from one_head(StoredModel.open(model), head, bench.work / f"model-{number}")
+    yield crowd(models[0], head, bench.work / "crowd", 1 if bench.toy else UPLOADS)

@@ -1,11 +1,14 @@
 """One training step and one prediction of SMMT at the paper's size, beside the dense 3MT."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import peers
-from training_step import OURS, compare
+from measuring import Bench
+from table import Row
+from training_step import beside, race
 
 PARAMETERS = 10_797_858
 
@@ -38,9 +41,8 @@ def with_codes(batch: peers.Batch) -> peers.Batch:
     return batch | {"clinical": clinical}
 
 
-if __name__ == "__main__":
-    compare(
-        {OURS: ours, "keras-ad, 3MT": partial(ours, name="3mt"), "PyTorch, 3MT": pytorch},
-        {"mri": (256, 256, 1), "clinical": (5,)},
-        batch=8,
-    )
+def rows(bench: Bench) -> Iterator[Row]:
+    builders = [ours, partial(ours, name="3mt"), pytorch]
+    smmt, dense, peer = race(bench, builders, {"mri": (256, 256, 1), "clinical": (5,)}, batch=8)
+    for network, costs in {"SMMT": smmt, "3MT": dense}.items():
+        yield from beside(network, "Batch of 8, 256 pixels", costs, {"PyTorch's 3MT": peer})

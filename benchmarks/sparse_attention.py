@@ -3,20 +3,16 @@
 A turn is a forward and a backward pass with 4 heads of 32, on tokens that no turn before it had.
 Each contender has a process to itself, and they take turns. The real tokens are what an untrained
 multi-ROI network's first block gets from OASIS-1.
-
-python benchmarks/sparse_attention.py [DATA]    DATA is KERAS_AD_TEST_DATA's folder by default
 """
 
-import argparse
 import ctypes
-import os
 import re
 import statistics
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -24,8 +20,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from heads import print_table
 from joblib.externals import loky
+from measuring import Bench, real
+from table import Row
 
 import keras_ad
 from keras_ad.data.crops import cut_crops
@@ -38,7 +35,7 @@ PRECISIONS = ("bfloat16", "float32")
 # oneDNN compiles a kernel for each size of cluster that it meets. Dense attention has one size.
 WARM_UPS = 5
 # A dense turn on more tokens takes seconds, and varies little.
-MOST_TOKENS_FOR_ALL_ROUNDS, FEWER_ROUNDS = 2320, 2
+ROUNDS, MOST_TOKENS_FOR_ALL_ROUNDS, FEWER_ROUNDS = 9, 2320, 2
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 Fastest = dict[str, tuple[float, str]]
@@ -217,69 +214,41 @@ def fastest(workers: dict, case: Case, weights: list, batches: np.ndarray) -> Fa
     }
 
 
-def case_line(
-    workers: dict, case: Case, weights: list, tokens: np.ndarray, best: Fastest
-) -> dict[str, str]:
-    line = {
-        "Tokens": f"{case.tokens:,} {case.kind}",
-        "Batch": str(case.batch),
-        "Projections": "inside" if case.with_projections else "outside",
-    }
+def case_row(
+    workers: dict, case: Case, weights: list, tokens: np.ndarray, sizes: np.ndarray, best: Fastest
+) -> Row:
+    shown = {}
     for name, (duration, precision) in best.items():
         arguments = (peak_growth, name, precision, case, weights, tokens)
         memory = workers[name, precision].submit(take_turn, *arguments).result()
-        line[name] = f"{duration * 1000:.1f} ms, {memory:.0f} MiB ({precision})"
-    return line | {"Speed-up": f"{min(best[DENSE], best[PYTORCH])[0] / best[SPARSE][0]:.2f}x"}
+        shown[name] = f"{duration * 1000:.1f} ms, {memory:.0f} MiB"
+    largest, *_, smallest = np.median(sizes, 0)
+    pairs = (sizes**2).sum(1).mean() / case.tokens**2
+    return Row(
+        "Sparse attention" + " with the four projections" * case.with_projections,
+        f"Batch of {case.batch}, {case.tokens:,} {case.kind} tokens",
+        f"{shown[SPARSE]}; clusters of {smallest:.0f} to {largest:.0f}, {pairs:.1%} of the pairs",
+        f"Our dense: {shown[DENSE]}. PyTorch: {shown[PYTORCH]}",
+        min(best[DENSE], best[PYTORCH])[0] / best[SPARSE][0],
+    )
 
 
-def sizes_line(case: Case, sizes: np.ndarray) -> dict[str, str]:
-    return {
-        "Tokens": f"{case.tokens:,} {case.kind}",
-        "Median size of each cluster": ", ".join(f"{size:.0f}" for size in np.median(sizes, 0)),
-        "Largest of all": str(sizes.max()),
-        "Pairs computed": f"{(sizes**2).sum(1).mean() / case.tokens**2:.1%}",
-    }
-
-
-def report(scans: list[Path], rounds: int) -> None:
-    contenders = product(NAMES, PRECISIONS)
+def rows(bench: Bench) -> Iterator[Row]:
+    scans = sorted(real("oasis1-slabs").glob("*.nii.gz"))
     # NumPy's threads would still be spinning when a turn starts.
     start = partial(loky.ProcessPoolExecutor, 1, env={"OPENBLAS_NUM_THREADS": "1"})
-    workers = {contender: start() for contender in contenders}
-    rng, timings, sizes = np.random.default_rng(0), [], []
+    workers = {contender: start() for contender in product(NAMES, PRECISIONS)}
+    rng, timings = np.random.default_rng(0), []
     with silenced():
-        real, weights = first_block(scans[: (WARM_UPS + rounds) * BATCH])
-    for case in CASES:
-        timed = rounds if case.tokens <= MOST_TOKENS_FOR_ALL_ROUNDS else FEWER_ROUNDS
-        turns = WARM_UPS + timed
+        from_scans, weights = first_block(scans[: (WARM_UPS + ROUNDS) * BATCH])
+    for case in CASES[: 1 if bench.toy else None]:
+        turns = WARM_UPS + (ROUNDS if case.tokens <= MOST_TOKENS_FOR_ALL_ROUNDS else FEWER_ROUNDS)
         shape = (turns * case.batch, case.tokens, WIDTH)
-        tokens = real if case.kind == "real" else rng.standard_normal(shape, "float32")
+        tokens = from_scans if case.kind == "real" else rng.standard_normal(shape, "float32")
         batches = tokens.reshape(turns, -1, *shape[1:])
-        timings.append(
-            (case, weights, batches[-1].copy(), fastest(workers, case, weights, batches))
-        )
-        if not case.with_projections:
-            sizes.append(sizes_line(case, cluster_sizes(tokens, weights)))
-    print(f"{loky.cpu_count()} cores. Median wall time, each at its faster precision.\n")
+        best = fastest(workers, case, weights, batches)
+        timings.append((case, weights, batches[-1].copy(), cluster_sizes(tokens, weights), best))
     # Memory comes last, because measuring it would spoil the times.
-    print_table([case_line(workers, *timing) for timing in timings])
-    print_table(sizes)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    default = os.environ.get("KERAS_AD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("data", nargs="?", type=Path, default=default)
-    parser.add_argument("--rounds", type=int, default=9)
-    options = parser.parse_args()
-    scans = sorted((options.data.absolute() / "oasis1-slabs").glob("*.nii.gz"))
-    if len(scans) < (WARM_UPS + options.rounds) * BATCH:
-        parser.error(f"{options.data} has too few scans in oasis1-slabs. Set KERAS_AD_TEST_DATA.")
-    report(scans, options.rounds)
-
-
-if __name__ == "__main__":
-    # As a module, so that the workers can import what they are sent, and keep its cache.
-    import sparse_attention
-
-    sparse_attention.main()
+    yield from (case_row(workers, *timing) for timing in timings)
+    for worker in workers.values():
+        worker.shutdown()

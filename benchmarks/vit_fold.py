@@ -1,11 +1,12 @@
 """A fold of Vi-ADiM as published: its peak memory, and how much of a step is loading."""
 
 import resource
-import tempfile
 import time
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
+from measuring import Bench
+from table import Cost, Row
 
 import keras_ad
 from keras_ad.data.examples import Examples
@@ -17,7 +18,8 @@ from keras_ad.training.job import FoldJob, run_fold_job
 BATCH, SHAPE, LOADED_EPOCHS = 64, (224, 224, 1), 10
 
 
-def main(folder: Path) -> None:
+def rows(bench: Bench) -> Iterator[Row]:
+    folder = bench.work
     pixels = np.random.default_rng(0).random((BATCH, *SHAPE)).astype(np.float16)
     np.save(folder / "slices.npy", pixels)
     numbers = np.arange(BATCH)
@@ -35,13 +37,11 @@ def main(folder: Path) -> None:
         list(feed)
     loading = (time.perf_counter() - began) / LOADED_EPOCHS
 
-    print("| Stage | Step of 64 (s) | Loading and augmenting |\n|---|--:|--:|")
-    for stage, history in {"11 blocks": fold.first_stage, "6 blocks": fold.history}.items():
+    for stage, history in {"eleven": fold.first_stage, "six": fold.history}.items():
         step = min(epoch["seconds"] for epoch in read_json(history))
-        print(f"| {stage} | {step:.1f} | {loading / step:.1%} |")
-    print(f"Peak memory: {peak:.2f} GiB.")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        cost = Cost(step, peak if stage == "eleven" else None)
+        yield Row(
+            f"Vi-ADiM step in a fold, {stage} blocks",
+            f"Batch of {BATCH}, in parts of {settings.training.micro_batch}",
+            f"{cost}; loading and augmenting are {loading / step:.1%}",
+        )

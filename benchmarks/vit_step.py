@@ -1,11 +1,14 @@
 """One training step and one prediction of the six-block Vi-ADiM, beside PyTorch."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import peers
-from training_step import OURS, compare
+from measuring import Bench
+from table import Row
+from training_step import beside, race
 
 SIZE, PATCH, WIDTH, HEADS, DEPTH, MLP_WIDTH, CLASSES = 224, 16, 768, 12, 6, 3072, 3
 WEIGHT_DECAY = 0.01
@@ -66,10 +69,8 @@ def pytorch(
     return peers.pytorch_steps(Network(), inputs, labels, precision, weight_decay=WEIGHT_DECAY)
 
 
-if __name__ == "__main__":
-    cls_only = partial(pytorch, cls_only=True)
-    compare(
-        {OURS: ours, "PyTorch": pytorch, "PyTorch, last block for CLS alone": cls_only},
-        {"mri": (SIZE, SIZE, 1)},
-        batch=8,
-    )
+def rows(bench: Bench) -> Iterator[Row]:
+    builders = [ours, pytorch, partial(pytorch, cls_only=True)]
+    own, usual, cls_only = race(bench, builders, {"mri": (SIZE, SIZE, 1)}, batch=8)
+    others = {"PyTorch": usual, "PyTorch with our last block": cls_only}
+    yield from beside("Vi-ADiM", f"Batch of 8, {SIZE} pixels", own, others)
