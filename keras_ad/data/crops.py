@@ -75,7 +75,11 @@ def cut_crops(rows: pd.DataFrame, settings: Cut, cache: Path, jobs: int | None =
     space, images = common_space(rows), _images(rows)
     jobs = jobs or default_jobs(GIB_PER_JOB)
     path = cache / f"crops-{_cache_key(images, space, settings, jobs)}.npy"
-    if not (path.is_file() and path.with_suffix(".json").is_file()):
+    if not _is_usable(path, images):
+        # The record goes first and comes last, so a kill leaves none beside other crops. What was
+        # computed from the crops is named after them.
+        for stale in (path.with_suffix(".json"), *cache.glob(f"{path.stem}-*.npy")):
+            stale.unlink(missing_ok=True)
         _write(path, images, _layout(images, space, settings), jobs)
     return _read(path)
 
@@ -201,6 +205,18 @@ def _write(path: Path, images: Sequence[Path], layout: Layout, jobs: int) -> Non
             raise InputError(*failures.values())
     record = {"layout": layout.model_dump(mode="json"), "failures": failures, "hashes": hashes}
     write_json(path.with_suffix(".json"), record)
+
+
+def _is_usable(path: Path, images: Sequence[Path]) -> bool:
+    """Whether both files are whole, and each failure was the image's own and not the machine's."""
+    try:
+        crops = _read(path)
+        np.load(path, mmap_mode="r")
+    except (FileNotFoundError, EOFError, ValueError):
+        return False
+    failed = [images[row] for row in crops.failures]
+    again = each_image(lambda image: _cut_file(image, crops.layout), failed, jobs=1)
+    return all(isinstance(outcome, Failure) for outcome in again)
 
 
 def _read(path: Path) -> Crops:

@@ -1,13 +1,12 @@
 """The same head under two IDs, found by what the images show."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, combinations, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from keras_ad.data.images import each_image, voxel_hash
@@ -23,9 +22,10 @@ from keras_ad.progress import Progress
 
 COLUMNS = ["scan_a", "scan_b", "subject_a", "subject_b", "likeness"]
 # Raise this when the same images would give other pairs.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 GIB_PER_JOB = 0.3
 SCANS_IN_THE_AVERAGE = 16
+SCANS_THAT_CHOOSE_THE_STEP = 3
 
 
 def alike_scans(rows: pd.DataFrame, cache: Path, jobs: int | None = None) -> pd.DataFrame:
@@ -42,22 +42,20 @@ def alike_scans(rows: pd.DataFrame, cache: Path, jobs: int | None = None) -> pd.
     rows["content"] = [None if isinstance(each, Failure) else each for each in contents]
     rows = rows.dropna(subset="content", ignore_index=True)
     key = fingerprint(CACHE_VERSION, rows[["subject", "space", "content"]].to_dict("list"))
-    if not (record := cache / f"alike-{key}.json").is_file():
-        write_json(record, list(_pairs(rows, jobs)))
-    return _table(rows, read_json(record))
+    record = cache / f"alike-{key}.json"
+    with suppress(FileNotFoundError, ValueError):
+        return _table(rows, read_json(record))
+    pairs, hashes = _alike(rows, jobs)
+    for _, same in rows["subject"].groupby(hashes):
+        pairs += [(a, b, 1.0) for a, b in combinations(same.index, 2) if same[a] != same[b]]
+    # What could not be read now may be readable the next time.
+    if len(hashes) == len(rows):
+        write_json(record, pairs)
+    return _table(rows, pairs)
 
 
 def no_pairs() -> pd.DataFrame:
     return pd.DataFrame(columns=COLUMNS, dtype="str").astype({"likeness": float})
-
-
-def twins(rows: pd.DataFrame, alike: pd.DataFrame) -> pd.Series:
-    """For each row, the first by name of all subjects whom these pairs link with its own."""
-    people, names = pd.factorize(rows["subject"], sort=True)
-    links = tuple(names.get_indexer(alike[side]) for side in ("subject_a", "subject_b"))
-    graph = coo_array((np.ones(len(alike)), links), shape=(len(names),) * 2)
-    _, groups = connected_components(graph, directed=False)
-    return rows["subject"].groupby(groups[people]).transform("min")
 
 
 def _table(rows: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
@@ -70,60 +68,58 @@ def _table(rows: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
     return table.drop_duplicates(["scan_a", "scan_b"], ignore_index=True)
 
 
-def _pairs(rows: pd.DataFrame, jobs: int) -> Iterator[Pair]:
+def _alike(rows: pd.DataFrame, jobs: int) -> tuple[list[Pair], dict[int, str]]:
+    """By the rows' numbers: the pairs that show one head, and the hash of each readable image."""
+    pairs: list[Pair] = []
     hashes: dict[int, str] = {}
-    # The products are small, and the images are already read side by side.
-    with threadpool_limits(1), Progress("Looking for duplicates", len(rows), "scans") as progress:
+    with Progress("Looking for duplicates", len(rows), "scans") as progress:
         for _, group in rows.groupby(["space", are_slices(rows)], observed=True):
-            read, details = _details(group, jobs, progress)
+            read, details = details_of(group["image"], jobs, progress.advance)
             hashes |= read
             places = list(read)
-            for a, b, likeness in closest_pairs(details, rows.loc[places, "subject"]):
-                if likeness >= SAME_HEAD:
-                    yield places[a], places[b], round(likeness, 3)
-    for _, same in rows["subject"].groupby(hashes):
-        yield from ((a, b, 1.0) for a, b in combinations(same.index, 2) if same[a] != same[b])
+            pairs += [
+                (places[a], places[b], round(likeness, 3))
+                for a, b, likeness in closest_pairs(details, rows.loc[places, "subject"])
+                if likeness >= SAME_HEAD
+            ]
+    return pairs, hashes
 
 
-def _details(
-    rows: pd.DataFrame, jobs: int, progress: Progress
+def details_of(
+    images: pd.Series, jobs: int, advance: Callable[[], None] = lambda: None
 ) -> tuple[dict[int, str], np.ndarray]:
-    """For each readable image: the hash of its voxels, by row; and its detail."""
-    images = list(map(Path, rows["image"]))
-    step, heads = _some_heads(images)
-    if not heads:
+    """For each readable image: the hash of its voxels, by its index; and a row of its detail."""
+    paths = list(map(Path, images))
+    sample = islice(_readable_in_random_order(paths), SCANS_IN_THE_AVERAGE)
+    if not (first := list(islice(sample, SCANS_THAT_CHOOSE_THE_STEP))):
         return {}, np.empty((0, 0))
-    average = Average.of(heads)
+    step = float(np.median([fitting_step(*image) for image in first]))
 
     def describe(image: Path) -> tuple[str, np.ndarray]:
         voxels, affine = _load(image)
         return voxel_hash(voxels), average.detail_of(Miniature.of(voxels, affine, step))
 
     hashes: dict[int, str] = {}
-    details = np.empty((len(images), len(average.points)), np.float16)
-    for row, outcome in zip(rows.index, each_image(describe, images, jobs), strict=True):
-        if not isinstance(outcome, Failure):
-            details[len(hashes)] = outcome[1]
-            hashes[row] = outcome[0]
-        progress.advance()
+    # The products are small, and the images are already taken side by side.
+    with threadpool_limits(1):
+        average = Average.of([Miniature.of(*image, step) for image in chain(first, sample)])
+        details = np.empty((len(paths), len(average.points)), np.float16)
+        for row, outcome in zip(images.index, each_image(describe, paths, jobs), strict=True):
+            if not isinstance(outcome, Failure):
+                details[len(hashes)] = outcome[1]
+                hashes[row] = outcome[0]
+            advance()
     return hashes, details[: len(hashes)]
 
 
-def _some_heads(images: list[Path]) -> tuple[float, list[Miniature]]:
-    step, heads = 0.0, []
+def _readable_in_random_order(images: list[Path]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for place in np.random.default_rng(0).permutation(len(images)):
-        try:
-            voxels, affine = _load(images[place])
-        except InputError:
-            continue
-        step = step or fitting_step(voxels, affine)
-        heads.append(Miniature.of(voxels, affine, step))
-        if len(heads) == SCANS_IN_THE_AVERAGE:
-            break
-    return step, heads
+        with suppress(InputError):
+            yield _load(images[place])
 
 
 def _load(image: Path) -> tuple[np.ndarray, np.ndarray]:
+    """With an affine, by which every picture is 1 along its longer side."""
     if is_slice(image):
         pixels = load_slice(image)
         return pixels, np.diag([1, 1, max(pixels.shape)]) / max(pixels.shape)

@@ -16,6 +16,7 @@ LEAST_WITNESSES = 3
 # Among fewer, a high correlation could be chance.
 LEAST_POINTS = 1000
 POINTS_THAT_SHORTLIST = 2048
+SCANS_RANKED = 256
 ROWS_AT_ONCE = 256
 LEVELLING = 2
 TINY = 1e-6
@@ -40,11 +41,17 @@ def closest_pairs(details: np.ndarray, subjects: pd.Series) -> Iterator[Pair]:
 
 
 def _nearest(details: np.ndarray, people: np.ndarray) -> Iterator[np.ndarray]:
+    """For each scan, the closest scan of each of the closest other people."""
     marks = _peculiar(details.astype(np.float32), details.mean(axis=0, dtype=np.float32))
+    ranked = min(len(marks), SCANS_RANKED)
     for start in range(0, len(marks), ROWS_AT_ONCE):
-        for own, closeness in enumerate(marks[start : start + ROWS_AT_ONCE] @ marks.T, start):
-            others = np.flatnonzero(people != people[own])
-            yield others[np.argsort(-closeness[others])[:WITNESSES]]
+        for own, distances in enumerate(-marks[start : start + ROWS_AT_ONCE] @ marks.T, start):
+            distances[people == people[own]] = np.inf
+            near = np.argpartition(distances, ranked - 1)[:ranked]
+            near = near[np.argsort(distances[near])]
+            _, firsts = np.unique(people[near], return_index=True)
+            near = near[np.sort(firsts)]
+            yield near[people[near] != people[own]][:WITNESSES]
 
 
 def _likeness(scans: np.ndarray) -> float:

@@ -15,8 +15,8 @@ from keras_ad.data.examples import NO_CROPS, Examples
 from keras_ad.data.features import category_counts, feature_tables
 from keras_ad.data.items import are_slices, imaged, slices_of
 from keras_ad.data.layout import check_atlas_settings
-from keras_ad.data.likeness import no_pairs, twins
-from keras_ad.data.splits import inseparable, split_people, split_slices
+from keras_ad.data.likeness import no_pairs
+from keras_ad.data.splits import inseparable, same_head_as, split_people, split_slices
 from keras_ad.errors import InputError
 from keras_ad.evaluation.predictions import has_role
 from keras_ad.files import fingerprint
@@ -166,14 +166,14 @@ def prepare_run(
                 plan = plan_run(with_failures(rows, failures), settings)
         joined = plan.selection.rows.join(cut, on="scan").fillna({"crop_row": NO_CROPS})
         alike = store.alike(_with_listed_images(joined, rows))
-        joined = joined.astype({"crop_row": int}).assign(same_head_as=twins(joined, alike))
+        joined = joined.astype({"crop_row": int}).assign(same_head_as=same_head_as(joined, alike))
         plan = _plan_of(replace(plan.selection, rows=joined), settings, splits)
         return replace(
             plan,
             crops=crops if "mri" in plan.inputs else None,
             failures=[*failures.values()],
             alike=alike,
-            notes=plan.notes + _shared_heads(joined),
+            notes=plan.notes + shared_heads(joined),
         )
     except InputError as error:
         raise InputError(*failures.values(), *error.problems) from error
@@ -309,7 +309,8 @@ def _has_images(rows: pd.DataFrame) -> bool:
     return "image" in rows and bool(rows["image"].notna().any())
 
 
-def _shared_heads(rows: pd.DataFrame) -> list[str]:
+def shared_heads(rows: pd.DataFrame) -> list[str]:
+    """A note for each group of subjects who are one person."""
     units = rows.groupby(inseparable(rows))
     notes = []
     for unit, owners in units["subject"].unique().items():

@@ -52,7 +52,7 @@ def split_slices(
     slices: pd.DataFrame, classes: Sequence[str], settings: Splitting, seed: int
 ) -> pd.DataFrame:
     """As if each `slice` were a person, which puts everyone on both sides."""
-    untested = slices.loc[are_linked_with(slices, settings.never_test), "slice"]
+    untested = slices.loc[_are_linked_with(slices, settings.never_test), "slice"]
     settings = settings.model_copy(update={"by": "subject", "never_test": tuple(untested)})
     as_people = slices[["slice", "label"]].rename(columns={"slice": "subject"})
     splits = split_people(as_people, classes, settings, seed)
@@ -100,12 +100,22 @@ def inseparable(rows: pd.DataFrame) -> pd.Series:
     shared = (rows.get(name, rows["subject"]).fillna(rows["subject"]) for name in LINKING)
     first_owners = [pd.Series(people).groupby(by.to_numpy()).transform("first") for by in shared]
     links = (np.tile(people, len(LINKING)), np.concatenate(first_owners))
-    graph = coo_array((np.ones(len(links[0])), links), shape=(people.max() + 1,) * 2)
-    _, units = connected_components(graph, directed=False)
-    return pd.Series(units[people], rows.index)
+    return pd.Series(_groups(people.max() + 1, links)[people], rows.index)
 
 
-def are_linked_with(rows: pd.DataFrame, subjects: Sequence[str]) -> pd.Series:
+def same_head_as(rows: pd.DataFrame, alike: pd.DataFrame) -> pd.Series:
+    """For each scan, the first by name of the subjects whom these pairs link with its own."""
+    people, names = pd.factorize(rows["subject"])
+    links = (names.get_indexer(alike["subject_a"]), names.get_indexer(alike["subject_b"]))
+    return rows["subject"].groupby(_groups(len(names), links)[people]).transform("min")
+
+
+def _groups(count: int, links: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    graph = coo_array((np.ones(len(links[0])), links), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _are_linked_with(rows: pd.DataFrame, subjects: Sequence[str]) -> pd.Series:
     """Whether each scan is of one of these people, under their ID or another."""
     units = inseparable(rows)
     return units.isin(units[rows["subject"].isin(subjects)])

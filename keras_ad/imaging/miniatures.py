@@ -58,6 +58,11 @@ class Miniature:
         around = _blurred(self.values, (blur + SURROUNDINGS) * each_axis, each_axis)
         return (near - around) / (around + DARK)
 
+    def inside(self) -> np.ndarray:
+        """The points in the head: at least one."""
+        indices = np.argwhere(self.values >= min(DARK, self.values.max()))
+        return nib.affines.apply_affine(np.linalg.inv(self.to_index), indices)
+
     def indices(self, points: np.ndarray, pose: np.ndarray) -> np.ndarray:
         affine = self.to_index @ pose
         return affine[:-1, :-1] @ points.T + affine[:-1, -1:]
@@ -76,7 +81,7 @@ class Average:
     @classmethod
     def of(cls, heads: Sequence[Miniature]) -> Self:
         axes = heads[0].values.ndim
-        reaches = [np.abs(_points(head, head.values > DARK)).max(axis=0) for head in heads]
+        reaches = [np.abs(head.inside()).max(axis=0) for head in heads]
         reach = np.ceil(np.median(reaches, axis=0)).astype(int) + 2
         grid = np.indices(2 * reach + 1).reshape(axes, -1).T - reach
 
@@ -94,8 +99,7 @@ class Average:
     @cached_property
     def points(self) -> np.ndarray:
         """Within the head, in random order."""
-        inside = _points(self.head, self.head.values > DARK)
-        return np.random.default_rng(0).permutation(inside)[:POINTS_OF_DETAIL]
+        return np.random.default_rng(0).permutation(self.head.inside())[:POINTS_OF_DETAIL]
 
     def detail_of(self, head: Miniature) -> np.ndarray:
         """Its finest contrast at each of the points, or 0 where the image has ended."""
@@ -163,10 +167,6 @@ def _weights(length: int, sigma: float, stride: float) -> np.ndarray:
     # Smaller weights would give subnormal products, which are slow.
     weights = np.exp(-np.minimum((distances / max(sigma, 0.1)) ** 2 / 2, 16))
     return (weights / weights.sum(axis=0)).astype(np.float32)
-
-
-def _points(head: Miniature, where: np.ndarray) -> np.ndarray:
-    return nib.affines.apply_affine(np.linalg.inv(head.to_index), np.argwhere(where))
 
 
 def _at(values: np.ndarray, indices: np.ndarray) -> np.ndarray:

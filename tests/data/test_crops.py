@@ -161,3 +161,29 @@ def test_real_slabs_keep_their_mean_brightness_in_each_box(real_data, cache):
         expected = np.array([box.mean() for half in thirds for box in half])
         means = found.mean(axis=(1, 2, 3))
         np.testing.assert_allclose(means / means.sum(), expected / expected.sum(), atol=0.01)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".json"])
+@pytest.mark.parametrize("share", [0, 0.9])
+def test_a_file_that_was_cut_short_is_made_again(images, cache, suffix, share):
+    file = cut_crops(manifest(images), SMALL, cache).path.with_suffix(suffix)
+    whole = file.read_bytes()
+    file.write_bytes(whole[: int(share * len(whole))])
+    cut_crops(manifest(images), SMALL, cache)
+    assert file.read_bytes() == whole
+
+
+def test_a_passing_failure_is_not_kept_nor_what_was_computed_from_it(images, cache, monkeypatch):
+    def without_room(image):
+        if image == images[2]:
+            raise InputError("No room to unpack it.")
+        return load_scan(image)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("keras_ad.data.crops.load_scan", without_room)
+        first = cut_crops(manifest(images), SMALL, cache)
+    features = first.path.with_stem(f"{first.path.stem}-frozen")
+    features.touch()
+    second = cut_crops(manifest(images), SMALL, cache)
+    assert (list(first.failures), second.failures, features.exists()) == ([2], {}, False)
+    assert np.load(second.path)[2].any()
