@@ -5,6 +5,7 @@ import pandas as pd
 from keras_ad.cohorts.people.summary import reason_counts
 from keras_ad.evaluation.checks.findings import Findings
 from keras_ad.reports import energy, figures, scores
+from keras_ad.reports.choices import choice_table
 from keras_ad.reports.pages import png, write_page
 from keras_ad.runs.energy import energy_summary
 from keras_ad.runs.finished import FinishedRun
@@ -36,7 +37,7 @@ def write_run_page(finished: FinishedRun, findings: Findings | None = None) -> N
         left_out=reason_counts(pd.read_csv(run.excluded, dtype="str")),
         roc_and_confusion=png(figures.roc_and_confusion(predictions, config.classes)),
         learning_curves=png(figures.learning_curves(histories)) if histories else None,
-        choices=None,
+        choices=choice_table(finished),
         findings=findings,
         regions=run.regions.read_bytes() if config.layout else None,
         energy_unknown="unknown" in summary and energy.energy_line(summary),

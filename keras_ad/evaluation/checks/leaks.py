@@ -21,8 +21,7 @@ AUC_TO_WARN = 0.95
 AUC_TO_FAIL = 0.98
 AUC_TO_FAIL_A_CODE = 0.9
 """For a column with no more values than there are classes: a copy with a tenth of them wrong."""
-DISTANCE_TO_FAIL = 8
-"""Between two classes' means, in standard deviations."""
+DISTANCE_TO_FAIL = 7
 MOST_CODES = 6
 LEAST_PER_CLASS = 3
 
@@ -35,6 +34,7 @@ class Separation:
     classes: tuple[int, int]
     auc: Auc
     distance: float
+    """Between the classes' means in standard deviations, at the least."""
     p: float
     is_code: bool
 
@@ -129,4 +129,5 @@ def _between(
     auc = Auc.of_scores(is_first, np.outer(numbers, [-1, 1]))
     if auc.value < 0.5:
         auc = replace(auc, value=1 - auc.value, influence=-auc.influence)
-    return Separation(column, pair, auc, distance, float(2 * stats.t.sf(t, freedom)), is_code)
+    least = distance * np.sqrt(stats.chi2.ppf(P_TO_FAIL, freedom) / freedom)
+    return Separation(column, pair, auc, least, float(2 * stats.t.sf(t, freedom)), is_code)

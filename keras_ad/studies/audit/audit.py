@@ -37,11 +37,13 @@ class Audited:
     checks: list[Check]
     """As in `audit.json`, the worst first."""
     not_checked: list[NotChecked]
+    notes: list[str]
+    """That the data are synthetic, and how other software's files were understood."""
     failures: list[str]
     """A sentence for each job that failed. A failed check is a finding, and not among them."""
 
     def as_text(self) -> str:
-        return audit_page.as_text(Findings(self.checks, self.not_checked))
+        return "\n".join([*self.notes, audit_page.as_text(Findings(self.checks, self.not_checked))])
 
 
 def audit(
@@ -122,8 +124,9 @@ def _of_run(
         listing = Listing.read(Path(manifest or run.config.manifest))
         work = run.folder.path / WORK
         failures = slow_checks(findings, evidence, run, listing, plan, work, quick, jobs)
-    _write(out, run.folder.path, evidence, findings, [], list(run.config.cohorts))
-    return Audited(out / AUDIT_PAGE, findings.worst_first(), findings.not_checked, failures)
+    return _written(
+        out, run.folder.path, evidence, findings, list(run.config.cohorts), [], failures
+    )
 
 
 def _of_other_software(
@@ -141,18 +144,19 @@ def _of_other_software(
         findings = checks_with_images(evidence, rows, alike_scans(rows, out / WORK, jobs))
         for name in SLOW_CHECKS:
             findings.skip(name, "It needs the model, and this result is from other software.")
-        _write(out, source, evidence, findings, result.notes, list(rows["cohort"].unique()))
-    return Audited(out / AUDIT_PAGE, findings.worst_first(), findings.not_checked, [])
+        cohorts = list(rows["cohort"].unique())
+        return _written(out, source, evidence, findings, cohorts, result.notes, [])
 
 
-def _write(
+def _written(
     out: Path,
     source: Path,
     evidence: Evidence,
     findings: Findings,
-    notes: list[str],
     cohorts: list[str],
-) -> None:
+    notes: list[str],
+    failures: list[str],
+) -> Audited:
     is_synthetic = "synthetic" in cohorts
     audit_page.write_audit_page(
         out / AUDIT_PAGE,
@@ -172,3 +176,5 @@ def _write(
         "not_checked": [asdict(each) for each in findings.not_checked],
     }
     write_json(out / AUDIT_RECORD, record)
+    notes = [SYNTHETIC] * is_synthetic + notes
+    return Audited(out / AUDIT_PAGE, findings.worst_first(), findings.not_checked, notes, failures)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -61,6 +62,10 @@ def read_result(
     says_roles = [p for p in paths.values() if placed[p][["role", "fold"]].notna().any(axis=None)]
     split_file = paths.get("splits", next(iter(says_roles), None))
     roles = ft.as_splits(placed[split_file], split_file) if split_file else None
+    if split_file and placed[split_file]["role"].isna().all():
+        notes.append(
+            "With no column of roles, a row's fold tested it and the others trained on it."
+        )
 
     labels = _labels(rows, tables[path], placed[path]["subject"], notes)
     given = placed[path].assign(label=placed[path]["subject"].map(labels))
@@ -71,6 +76,9 @@ def read_result(
             f"{path}: no label for {some_of(unlabelled)}. Give it a column label, or give them a "
             "cdr or a diagnosis in the manifest."
         )
+    tested = given if roles is None else roles[roles["role"] == "test"]
+    if unscored := sorted({*tested["subject"]} - {*given["subject"]}):
+        notes.append(f"Tested, but without a prediction: {some_of(unscored)}.")
     numbers = ft.fold_numbers(given if roles is None else roles)
     evidence = Evidence(
         predicted.classes,
@@ -83,7 +91,10 @@ def read_result(
         notes.append(f"{tables[path].headings[column]} was read as the probability of {name}.")
     took_part = rows["subject"].isin(pd.concat([given, roles])["subject"])
     rows = rows[took_part].reset_index(drop=True)
-    ours = {*ft.HEADINGS, *[*predicted.columns.values()] * (path == paths["manifest"])}
+    ours = {
+        *chain(*ft.HEADINGS.values()),
+        *[*predicted.columns.values()] * (path == paths["manifest"]),
+    }
     others = [
         heading
         for name, heading in listed.headings.items()

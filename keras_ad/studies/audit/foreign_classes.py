@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.identity import natural_order
+from keras_ad.cohorts.identity import folded, natural_order
 from keras_ad.cohorts.people.labels import MOST_CLASSES, label_scans
 from keras_ad.cohorts.tables.cells import Quantity, letters_and_digits
 from keras_ad.cohorts.tables.table import Table
@@ -22,6 +22,7 @@ OF_THE_POSITIVE = (
     *("probability", "prob", "proba", "p", "y_prob", "y_proba", "y_score", "pred_prob"),
     *("predicted_probability", "prediction", "pred", "y_pred", "score"),
 )
+OF_A_MODEL = re.compile(r"(y_?)?(pred|predicted|prediction|logit)s?(_.*)?")
 IN_ORDER = ("CN", "MCI", "impaired", "AD")
 NEGATIVES = ("cn", "0", "false", "no", "negative", "healthy", "nondemented")
 PROBABILITY = Quantity(0, 1, "a probability")
@@ -40,7 +41,7 @@ class Predicted:
 def class_names(cells: pd.Series) -> pd.Series:
     """`ad` and `Alzheimer's` are AD, `1.0` is 1, and case does not count."""
     text = cells.astype("str").str.replace(r"\.0+$", "", regex=True)
-    first_spelling = text.groupby(text.str.casefold().to_numpy()).transform("first")
+    first_spelling = text.groupby(folded(text).to_numpy()).transform("first")
     return KINDS["diagnosis"].parse(text).fillna(first_spelling)
 
 
@@ -74,7 +75,7 @@ def read_probabilities(table: Table, labels: pd.Series, path: Path) -> Predicted
         given[absent] = 1 - given.sum(axis=1)
     sums = given.sum(axis=1, skipna=False)
     if problems := [
-        f"{place}: the probabilities do not add up to 1. Give each class its own, not a logit."
+        f"{place}: the probabilities do not add up to 1. Give one for each class."
         for place in given.index[~((sums - 1).abs() <= SUM_TOLERANCE)]
     ]:
         raise InputError(*problems)
@@ -83,9 +84,8 @@ def read_probabilities(table: Table, labels: pd.Series, path: Path) -> Predicted
 
 
 def is_a_prediction(column: str, classes: Iterable[str]) -> bool:
-    plain = letters_and_digits(column)
     is_named = bool(_columns_by_class(Table(pd.DataFrame(), {column: column}), classes))
-    return is_named or plain.startswith(("predicted", "prediction", "ypred", "logit"))
+    return is_named or bool(OF_A_MODEL.fullmatch(column))
 
 
 def _in_order(labels: pd.Series, path: Path) -> tuple[str, ...]:
