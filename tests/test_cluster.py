@@ -30,7 +30,9 @@ class Dask:
     def __init__(self, folder):
         self.folder, self.started, self.workers = folder, [], []
         record = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port=0", f"--scheduler-file={record}")
+        # The timeout ends it, and so its workers, if the tests are killed.
+        options = ["--port=0", f"--scheduler-file={record}", "--idle-timeout=600"]
+        self.scheduler = self._start("scheduler", *options)
         wait_until(lambda: record.exists() and record.read_text().endswith("}"))
         self.address = json.loads(record.read_text())["address"]
         self.client = Client(self.address, set_as_default=False)

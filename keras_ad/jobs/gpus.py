@@ -1,14 +1,19 @@
 """The GPUs that TensorFlow can use, found without loading it into this process."""
 
 import ctypes
+import json
 import os
+import subprocess
+import sys
 from functools import cache
-
-from keras_ad.jobs.process import Process
-from keras_ad.quiet import silenced
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 AMPERE = (8, 0)
+QUESTION = """
+import json, tensorflow as tf
+gpus = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+print(json.dumps([gpu.get("compute_capability", (0, 0)) for gpu in gpus]))
+"""
 
 
 def usable_gpus() -> dict[str, bool]:
@@ -34,17 +39,6 @@ def _has_driver() -> bool:
 @cache
 def _ask_tensorflow() -> list[tuple[int, int]]:
     """The driver would also list GPUs for which TensorFlow lacks CUDA's libraries."""
-    process = Process({})
-    try:
-        return process.call(_capabilities).result()
-    finally:
-        process.end()
-
-
-def _capabilities() -> list[tuple[int, int]]:
-    with silenced():
-        import tensorflow as tf
-
-        gpus = tf.config.list_physical_devices("GPU")
-        details = map(tf.config.experimental.get_device_details, gpus)
-        return [each.get("compute_capability", (0, 0)) for each in details]
+    asked = subprocess.run([sys.executable, "-c", QUESTION], capture_output=True, text=True)
+    # A TensorFlow that cannot start has no GPU, and the first fold will say why.
+    return [] if asked.returncode else list(map(tuple, json.loads(asked.stdout.splitlines()[-1])))
