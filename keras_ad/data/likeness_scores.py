@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-SAME_HEAD = 0.45
+SAME_HEAD = 0.35
+THIRD_COPY = 0.5
 SHORTLIST = 2
 WITNESSES = 12
 LEAST_WITNESSES = 3
@@ -58,12 +59,14 @@ def _likeness(scans: np.ndarray) -> float:
     """Of the first two, before the rest."""
     pair, witnesses = np.split(_peculiar(scans, scans[2:].mean(axis=0)), [2])
     # A third copy would explain the pair away.
-    witnesses = witnesses[(witnesses @ pair.T).max(axis=1) < SAME_HEAD]
+    witnesses = witnesses[(witnesses @ pair.T).max(axis=1) < THIRD_COPY]
     if len(witnesses) < LEAST_WITNESSES:
         return 0.0
     shares = np.linalg.lstsq(witnesses @ witnesses.T, witnesses @ pair.T)[0]
     first, second = _unit(pair - shares.T @ witnesses)
-    return float(first @ second)
+    # Both were measured against the same few witnesses, which alone makes them this alike.
+    by_chance = 1 / (len(witnesses) + 1)
+    return float((first @ second - by_chance) / (1 - by_chance))
 
 
 def _peculiar(details: np.ndarray, usual: np.ndarray) -> np.ndarray:
