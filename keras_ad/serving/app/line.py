@@ -90,7 +90,7 @@ class Line:
             answer = case.answer or answer_of(probabilities, description, self._threshold)
             volumes = volumes_of(cases.rows, description)
         # More than `InputError`: a case that ended the server would do so at every start.
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, OSError, TypeError, ValueError) as error:
             self._check_model()
             if case.answer:
                 self._update(case, stage="done", no_heat_map=self._shown(error, case))
@@ -103,7 +103,7 @@ class Line:
         outcome: dict[str, object]
         try:
             outcome = {"heat_map": self._heat_map(case, cases, probabilities)}
-        except InputError as error:
+        except (InputError, OSError) as error:
             outcome = {"no_heat_map": self._shown(error, case)}
         self._check_model()
         self._update(case, stage="done", **outcome)
