@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 import sys
@@ -12,6 +13,9 @@ from paper_scripts import EXPERIMENTS
 
 from keras_ad.jobs import Workers
 from keras_ad.settings.study import load_settings
+
+# With TensorFlow loaded, the usual threshold spends 6% of the time on looking for garbage.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -16,13 +16,13 @@ from keras_ad.training.job import run_fold_job
 from keras_ad.workflows import pending
 
 
-def stand_in(monkeypatch, with_network=lambda job: False, train=False):
-    """Folds for which `with_network(job)` holds get a model that loads; with `train`, all train."""
+def stand_in(monkeypatch, with_network=lambda job: False, train=lambda job: False):
+    """The two conditions say which folds get a model that loads, and which really train."""
 
     def do(function, job):
         if isinstance(job, ScanFolder):
             return keep_as_aligned(job)
-        if train or function is not run_fold_job:
+        if function is not run_fold_job or train(job):
             return function(job)
         fit_nearest_mean(job)
         if len(job.test) and with_network(job):

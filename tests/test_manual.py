@@ -86,7 +86,7 @@ def test_every_link_and_anchor_exists_and_the_readme_leads_to_every_page():
                 broken.append(f"{page.name}: {path}#{anchor}")
             if page == ROOT / "README.md":
                 linked.add(target)
-    assert broken == []
+    assert not broken, "\n".join(broken)
     assert set(DOCS.rglob("*.md")) - linked == set()
 
 

@@ -34,8 +34,12 @@ def check_all(script, arguments, out):
     assert set(removed) == {"nothing", "categorical", "numerical", "image"}
 
 
+def has_its_energy_shown(job):
+    return job.folder.path.parent.name.startswith(("smmt", "3mt"))
+
+
 def test_every_script(script, arguments, quickly, tmp_path):
-    quickly(train=True)
+    quickly(with_network=lambda job: job.settings.model == "fusionnet", train=has_its_energy_shown)
     (tmp_path / "tiny.toml").write_text(TINY)
     arguments += ["--config", tmp_path / "tiny.toml"]
     some = only(*chain(*ONLY.values()))

@@ -100,7 +100,7 @@ def test_without_mri_an_example_is_a_scan(manifest, guessing, tmp_path):
 
 
 def test_it_learns_despite_what_is_missing_and_can_be_explained(manifest, quickly, tmp_path):
-    quickly(train=True)
+    quickly(train=lambda job: True)
     trained = train(manifest, tmp_path, settings=tiny(training__epochs=12), jobs=1)
     assert trained.metrics["model"]["auc"]["mean"] > 0.9
     with pytest.raises(InputError, match="has no image"):

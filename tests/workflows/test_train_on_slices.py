@@ -49,7 +49,7 @@ def manifest(tmp_path_factory):
 
 
 def test_split_by_slice_a_network_scores_by_recognising_people(manifest, quickly, tmp_path):
-    quickly(train=True)
+    quickly(train=lambda job: True)
     training = {"epochs": 25, "learning_rate": 3e-3, "batch_size": 32, "augment": False}
     by_person, by_slice = (
         train(manifest, tmp_path / by, settings=tiny(training=training, split__by=by), jobs=1)
