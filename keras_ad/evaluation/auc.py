@@ -50,7 +50,8 @@ class Auc:
                 total[people[tested]] += influence
         counts = np.bincount(labels, minlength=len(classes))
         if counts.min() < LEAST_PER_CLASS or not values:
-            raise TooFewPeople(f"Too few people of class {classes[counts.argmin()]} were tested.")
+            rarest = classes[int(counts.argmin())]
+            raise TooFewPeople(f"Too few people of class {rarest} were tested.")
         return cls(float(np.mean(values)), total / len(values), labels, subjects)
 
     @classmethod

@@ -80,7 +80,7 @@ class Check:
 
     @property
     def interval_in_words(self) -> str:
-        return "{:z.2f} to {:z.2f}".format(*self.interval) if self.interval else ""
+        return _from_to(*self.interval) if self.interval else ""
 
 
 @dataclass(frozen=True)
@@ -157,4 +157,8 @@ def some_of(names: Iterable[str]) -> str:
 
 
 def in_words(estimate: Estimate) -> str:
-    return "{:z.2f} ({:z.2f} to {:z.2f})".format(estimate.value, *estimate.interval)
+    return f"{estimate.value:z.2f} ({_from_to(*estimate.interval)})"
+
+
+def _from_to(lowest: float, highest: float) -> str:
+    return f"{lowest:z.2f} to {highest:z.2f}"

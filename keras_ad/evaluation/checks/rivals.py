@@ -46,7 +46,7 @@ def beats(evidence: Evidence, rival: pd.DataFrame, title: str, leaks: bool = Fal
     outcome = "is above" if is_above else "is below" if is_below else "is not measurably above"
     sentence = f"The model's AUC of {gain.first:.2f} {outcome} the {gain.second:.2f} of {title}."
     sentence += f" {LEAKING}" * (leaks and is_above)
-    verdict = "pass" if is_above and not leaks else "warn"
+    verdict: Verdict = "pass" if is_above and not leaks else "warn"
     return Answer(verdict, sentence, GAIN, gain, p=gain.p)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.evaluation.checks.evidence import Evidence
-from keras_ad.evaluation.checks.findings import Answer, CannotCheck, some_of
+from keras_ad.evaluation.checks.findings import Answer, CannotCheck, Verdict, some_of
 
 BOTH_SIDES = "People on both sides"
 PAIRS = "Pairs of people"
@@ -68,7 +68,7 @@ def duplicate_images(evidence: Evidence, images: Sequence[str], alike: pd.DataFr
         outcome = "They were kept on one side of every split, but each head counts twice."
     sentence = f"The same head is in {some_of(named['subject_a'] + ' and ' + named['subject_b'])}."
     subjects = [*pairs["subject_a"], *pairs["subject_b"]]
-    verdict = "fail" if leaks else "warn"
+    verdict: Verdict = "fail" if leaks else "warn"
     return Answer(verdict, f"{sentence} {outcome}", PAIRS, len(pairs), subjects, details=details)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from keras_ad.evaluation.auc import ALPHA, Auc, TooFewPeople, independent_difference
 from keras_ad.evaluation.checks.evidence import Evidence
-from keras_ad.evaluation.checks.findings import Answer, CannotCheck, in_words, some_of
+from keras_ad.evaluation.checks.findings import Answer, CannotCheck, Verdict, in_words, some_of
 
 GROUPINGS = ("sex", "age", "cohort")
 
@@ -39,7 +39,8 @@ def subgroups(evidence: Evidence, column: str) -> Answer:
         {column.capitalize(): name, "People": str(len(auc.labels)), "AUC": in_words(auc.estimate())}
         for name, auc in aucs.items()
     ]
-    verdict, subjects = ("warn", aucs[worst].subjects) if differs else ("pass", ())
+    verdict: Verdict = "warn" if differs else "pass"
+    subjects = aucs[worst].subjects if differs else ()
     return Answer(verdict, sentence.strip(), "Gap in AUC", gap, subjects, details=details)
 
 

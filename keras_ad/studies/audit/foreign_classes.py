@@ -16,7 +16,9 @@ from keras_ad.errors import InputError
 from keras_ad.evaluation.predictions import probability_columns
 from keras_ad.settings.people import People, Task
 
-OF_A_CLASS = re.compile(r"(?:y_)?(?:p|prob|proba|probability|score|pred)(?:_class)?[_(](.+?)\)?")
+OF_A_CLASS = re.compile(
+    r"(?:y_)?(?:p|prob|proba|probability|score|pred)(?:_class)?(?:[_(]|(?=\d))(.+?)\)?"
+)
 # The likeliest first: beside a probability, `prediction` is the class that was called.
 OF_THE_POSITIVE = (
     *("probability", "prob", "proba", "p", "y_prob", "y_proba", "y_score", "pred_prob"),

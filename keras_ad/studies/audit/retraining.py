@@ -47,7 +47,9 @@ RETRAININGS = {
     ),
     "slice_split_gain": Retraining("other-split", variants.on_the_other_split, rivals.slice_gain),
     "mri_gain": Retraining(
-        "without-mri", variants.without_mri, partial(rivals.beats, title="the same without MRI")
+        "without-mri",
+        variants.without_mri,
+        partial(rivals.beats, title="the same model without MRI"),
     ),
     "cohort_left_out": _left_out("cohort"),
     "site_left_out": _left_out("site"),

@@ -57,6 +57,18 @@ def test_a_copy_of_the_label_fails_under_any_name(checked, result, column, disgu
     assert f"The input {column} looks like a copy" in checks["input_leaks_label"].sentence
 
 
+def test_with_three_classes_codes_in_any_order_are_a_copy(checked, result):
+    rows, rng = result()[["subject", "age", "fold"]], np.random.default_rng(0)
+    labels = np.arange(60) % 3
+    rows = rows.assign(true_label=labels, room=np.array([5, 9, 1])[labels] + 0.3 * NOISE)
+    rows[["proba0", "proba1", "proba2"]] = given = rng.dirichlet([1, 1, 1], 60)
+    checks = checked(rows)
+    assert failed(checks) == {"input_leaks_label"}
+    assert checks["beats_chance"].figure == pytest.approx(
+        roc_auc_score(labels, given, multi_class="ovr")
+    )
+
+
 def test_only_what_the_model_saw_can_leak(checked, result):
     rows = result().assign(visits=lambda rows: rows["cdr"])
     assert failed(checked(rows, "age,sex")) == set()

@@ -126,6 +126,7 @@ def test_without_its_manifest_a_run_gets_the_checks_that_remain(run, manifest):
         audit(run, splits=manifest)
 
 
+@pytest.mark.smoke
 def test_a_split_by_slice_is_trained_again_by_person(manifest, guessing, tmp_path):
     changes = {"model": "smmt", "people.task": "ad-vs-cn", "slices.size": 16, "split.by": "slice"}
     with guessing():
