@@ -43,7 +43,7 @@ def labels_preview(scan: nib.Nifti1Image, labels: nib.Nifti1Image) -> Image.Imag
     """The scan as it came, through its left hippocampus, with the measured regions outlined."""
     numbers = np.asarray(labels.dataobj)
     # Transposed, the voxels come in their order in memory.
-    hippocampus = np.argwhere(numbers.T == STRUCTURES["hippocampus_left"][0])[:, ::-1]
+    hippocampus = np.argwhere((numbers == STRUCTURES["hippocampus_left"][0]).T)[:, ::-1]
     if not hippocampus.size:
         return plain_preview(scan)
     outlines = {
