@@ -36,6 +36,8 @@ def same_person(evidence: Evidence) -> Answer:
         )
         return Answer("warn", sentence, BOTH_SIDES, 0, shared)
     sentence = "By their IDs, in any spelling, nobody was tested by a model that had seen them."
+    if "slice" in splits:
+        sentence += " The split is by slice, but nobody has slices in two folds."
     return Answer("pass", sentence, BOTH_SIDES, 0)
 
 
