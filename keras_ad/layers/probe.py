@@ -22,7 +22,9 @@ class NearestView(layers.Layer):
 
     def call(self, looks: Tensor) -> Tensor:
         distances = ops.sum(ops.square(_or_zero(looks[:, None] - self.looks)), axis=-1)
-        return ops.one_hot(ops.argmin(distances, axis=-1), self.views)
+        # Keras's `argmin` has an operation that LiteRT lacks.
+        nearest = ops.cast(distances <= ops.min(distances, -1, keepdims=True), "float32")
+        return ops.where(ops.cumsum(nearest, -1) > 1, 0.0, nearest)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape[0], self.views
@@ -58,8 +60,9 @@ class LinearProbe(layers.Layer):
         """`(batch, features, classes)`: what each feature adds to each logit."""
         mean, kernel = self.mean, self.kernel
         if view is not None:
-            # Indices, and no product, which LiteRT would round to 8 bits.
-            mean, kernel = (ops.take(each, ops.argmax(view, -1), 0) for each in (mean, kernel))
+            # No matrix product, whose weights LiteRT would round to 8 bits.
+            mean = ops.sum(view[..., None] * mean, axis=1)
+            kernel = ops.sum(view[..., None, None] * kernel, axis=1)
         return _or_zero(features - mean)[..., None] * kernel
 
     def compute_output_shape(self, features_shape: Shape) -> Shape:
