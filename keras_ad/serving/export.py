@@ -87,7 +87,8 @@ def export(
     description = anonymous(stored.description, sum(finished.metrics["people"].values()))
     model, wants_litert = StoredModel(Path(out), description), format == "litert"
     hashes = [file_hash(file) for file in stored.files.values()]
-    models = fingerprint(hashes, description.model_dump(mode="json"))
+    # The recipe follows from the models, and earlier exports were hashed without it.
+    models = fingerprint(hashes, description.model_dump(mode="json", exclude={"recipe"}))
     target = model.path.resolve()
     beside = target.with_name(f".{target.name}.draft")
     if record := _done(model.path, models, wants_litert):

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,16 @@ def test_a_new_scan_gets_the_inputs_that_training_gave(
         for name in ours:
             np.testing.assert_array_equal(ours[name], theirs[name])
         assert not cases.rows["is_seen"].any()
+
+
+def test_an_answer_that_is_not_a_number_for_one_slice_is_a_failure(untrained_run, cohort, tmp_path):
+    model = StoredModel.open(untrained_run("vi-adim"))
+    cases = prepare_cases(checked(cohort)[:2], model.description, tmp_path)
+    given = np.full((2, len(cases.items), 2), 0.5)
+    given[1, 0] = np.nan
+    table = answers(cases, SimpleNamespace(probabilities=lambda _: given))
+    assert table["p_AD"].isna().tolist() == table["reason"].notna().tolist() == [True, False]
+    assert "not a number" in table["reason"][0]
 
 
 def test_new_people_are_scored_and_those_trained_on_are_named(

@@ -35,6 +35,7 @@ TINY = {
 }
 OPTIMIZER = {"learning_rate": 0.05, "momentum": 0.9, "weight_decay": 0}
 RESUMED = {
+    "optimizer": "sgd",
     "epochs": 12,
     "least_epochs": 1,
     "patience": 2,
