@@ -22,7 +22,7 @@ from keras_ad.progress import Progress
 
 COLUMNS = ["scan_a", "scan_b", "subject_a", "subject_b", "likeness"]
 # Raise this when the same images would give other pairs.
-CACHE_VERSION = 5
+CACHE_VERSION = 7
 GIB_PER_JOB = 0.3
 SCANS_IN_THE_AVERAGE = 16
 SCANS_THAT_CHOOSE_THE_STEP = 3

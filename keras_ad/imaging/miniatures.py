@@ -18,6 +18,8 @@ ALIGNING_BLURS = (3.0, 1.5, 0.7)
 SURROUNDINGS = 2.0
 # Keeps the noise of the dark background from counting as contrast. Tissue is about 1.
 DARK = 0.3
+BRIGHTNESS_BLUR = 1.5
+BLANK_BELOW = 0.7
 POINTS_THAT_ALIGN = 2_500
 POINTS_OF_DETAIL = 10_000
 MOST_ITERATIONS = 12
@@ -51,12 +53,17 @@ class Miniature:
             values / (values[is_head].mean() or 1), nib.affines.from_matvec(to_index, middle)
         )
 
+    def blurred(self, sigma: float) -> np.ndarray:
+        each_axis = np.ones(self.values.ndim)
+        return _blurred(self.values, sigma * each_axis, each_axis) if sigma else self.values
+
+    def brightness(self, indices: np.ndarray) -> np.ndarray:
+        return _at(self.blurred(BRIGHTNESS_BLUR), indices)
+
     def contrast(self, blur: float) -> np.ndarray:
         """Against the surroundings, so that neither a gain nor a bias field shows in it."""
-        each_axis = np.ones(self.values.ndim)
-        near = _blurred(self.values, blur * each_axis, each_axis) if blur else self.values
-        around = _blurred(self.values, (blur + SURROUNDINGS) * each_axis, each_axis)
-        return (near - around) / (around + DARK)
+        around = self.blurred(blur + SURROUNDINGS)
+        return (self.blurred(blur) - around) / (around + DARK)
 
     def inside(self) -> np.ndarray:
         """The points in the head: at least one."""
@@ -85,16 +92,16 @@ class Average:
         reach = np.ceil(np.median(reaches, axis=0)).astype(int) + 2
         grid = np.indices(2 * reach + 1).reshape(axes, -1).T - reach
 
-        def mean(poses: Sequence[np.ndarray]) -> Self:
+        def mean(poses: Sequence[np.ndarray]) -> Miniature:
             total = sum(
                 _at(head.values, head.indices(grid, pose))
                 for head, pose in zip(heads, poses, strict=True)
             )
             values = np.reshape(total, 2 * reach + 1) / len(heads)
-            return cls(Miniature(values, nib.affines.from_matvec(np.eye(axes), reach)))
+            return Miniature(values, nib.affines.from_matvec(np.eye(axes), reach))
 
-        rough = mean([np.eye(axes + 1)] * len(heads))
-        return mean([rough.pose_of(head) for head in heads])
+        rough = cls(mean([np.eye(axes + 1)] * len(heads)))
+        return cls(mean([rough.pose_of(head) for head in heads]))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -102,11 +109,12 @@ class Average:
         return np.random.default_rng(0).permutation(self.head.inside())[:POINTS_OF_DETAIL]
 
     def detail_of(self, head: Miniature) -> np.ndarray:
-        """Its finest contrast at each of the points, or 0 where the image has ended."""
+        """Its finest contrast at each of the points, or 0 where it shows nothing."""
         indices = head.indices(self.points, self.pose_of(head))
-        return ndimage.map_coordinates(head.contrast(0), indices, mode="reflect") * head.covers(
-            indices
-        )
+        detail = ndimage.map_coordinates(head.contrast(0), indices, mode="reflect")
+        # The edge of a blank part would make two people alike who both have one.
+        is_lit = head.brightness(indices) > BLANK_BELOW * self._brightness
+        return detail * (head.covers(indices) & is_lit)
 
     def pose_of(self, head: Miniature) -> np.ndarray:
         """The affine from the points to the same places in that head, by Gauss-Newton steps."""
@@ -125,6 +133,15 @@ class Average:
         return pose
 
     @cached_property
+    def _indices(self) -> np.ndarray:
+        """Of the points, in the mean head itself."""
+        return self.head.indices(self.points, np.eye(len(self.head.to_index)))
+
+    @cached_property
+    def _brightness(self) -> np.ndarray:
+        return self.head.brightness(self._indices)
+
+    @cached_property
     def _levers(self) -> np.ndarray:
         """In these units, each number of an affine moves the points about equally far."""
         return np.append(np.full(self.points.shape[1], self.points.std(axis=0).max() + 1), 1)
@@ -133,7 +150,7 @@ class Average:
     def _landmarks(self) -> dict[float, tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each blur: some points, the contrast there, and its slope by each affine number."""
         points = self.points[:POINTS_THAT_ALIGN]
-        at = tuple(np.rint(self.head.indices(points, np.eye(len(self._levers)))).astype(int))
+        at = tuple(np.rint(self._indices[:, :POINTS_THAT_ALIGN]).astype(int))
         arms = np.c_[points, np.ones(len(points))] / self._levers
         landmarks = {}
         for blur in ALIGNING_BLURS:

@@ -67,7 +67,7 @@ def _perturbed(
     yield darkest + is_head * np.abs(noise(signal[None])[0])
 
     (turn,), (shift,) = _movements(1, is_flat, rng)
-    misalignment = tio.Affine(1, tuple(turn), tuple(shift), default_pad_value=0)
+    misalignment = tio.Affine((1, 1, 1), tuple(turn), tuple(shift), default_pad_value=0)
     yield darkest + _moved(misalignment, signal, voxel_mm)
 
 
