@@ -96,7 +96,8 @@ def energy_line(summary: dict[str, Any]) -> str:
 
 def extent(sums: dict[str, Any]) -> str:
     folds, epochs = sums["folds"], sums["epochs"]
-    return f"{folds} fold{'s' * (folds != 1)}, {epochs} epoch{'s' * (epochs != 1)} in all"
+    of_epochs = f", {epochs} epoch{'s' * (epochs != 1)} in all" if epochs else ""
+    return f"{folds} fold{'s' * (folds != 1)}{of_epochs}"
 
 
 def _whole(name: str, run: FinishedRun, carbon_intensity: float) -> dict[str, Any]:

@@ -30,11 +30,14 @@ class Kind:
     @property
     def best(self) -> Mapping[str, Any]:
         """The defaults of `--recipe best`, where they are not its paper's."""
+        best: dict[str, Any] = {"training.precision": "float32"}
         if not self.sees_slices:
-            return {"regions.names": REGION_PAIRS}
-        few_slices = {} if "slices.count" in self.recipe else _SIX_SLICES
-        # A ViT's feature map is what goes into its last block.
-        return few_slices | {"network.depth": 7} if self.is_vit else few_slices
+            best["regions.names"] = REGION_PAIRS
+        elif "slices.count" not in self.recipe:
+            best |= {"slices.count": 6, "slices.mni_z": (-28, 12)}
+        if self.is_vit:
+            best["network.depth"] = 7  # Its feature map is what goes into its last block.
+        return best
 
     @property
     def is_multimodal_2d(self) -> bool:
@@ -79,7 +82,6 @@ _TABLE_I = {
     "training.weight_decay": 0,
     "training.clip_value": 0,
 }
-_SIX_SLICES: dict[str, Any] = {"slices.count": 6, "slices.mni_z": (-28, 12)}
 _ENCODERS = {"features.apoe": "genotype", "network.width": 512, "network.head_widths": (256,)}
 _CASCADE = _ENCODERS | {"network.depth": 1, "network.heads": 8, "network.mlp_width": 1024}
 _CASCADE_OPTIONS = (*_BLOCKS, "cnn_widths", "head_widths")
