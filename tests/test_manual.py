@@ -27,6 +27,7 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [*ROOT.glob("*.md"), ROOT / "data_manifests" / "README.md", *sorted(DOCS.rglob("*.md"))]
 TUTORIALS = ["data.md", "multi-roi.md", "vi-adim.md", "smmt.md"]
+PREPARED = Path("prepared/manifest.csv")
 # Its examples need a cluster, so only their syntax is checked.
 NOT_RUN = DOCS / "cluster.md"
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -66,8 +67,8 @@ def table_rows(page, heading):
     return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table[1].splitlines()]
 
 
-def run_python(page):
-    names = {"__name__": page.stem}
+def run_python(page, **given):
+    names = {"__name__": page.stem, **given}
     for code in blocks(page, "python"):
         exec(compile(code, page.name, "exec"), names)
     return names
@@ -175,14 +176,15 @@ def test_the_tutorials_and_the_python_examples_run(newcomer, script, monkeypatch
 
     for code in blocks(NOT_RUN, "python"):
         compile(code, NOT_RUN.name, "exec")
-    for page in set(PAGES) - {NOT_RUN, DOCS / "experiments.md"}:
-        run_python(page)
+    given = {"duplicates.md": {"rows": read_manifest(PREPARED), "cache": Path("cache")}}
+    for page in sorted(set(PAGES) - {NOT_RUN, DOCS / "experiments.md"}):
+        run_python(page, **given.get(page.name, {}))
 
     Path("depth.py").write_text(*blocks(DOCS / "experiments.md", "python"))
     shutil.copy(ROOT / "experiments" / "multi_roi" / "paper.py", ".")
     # Regions of one's own spare the twelve runs that choose hemispheres.
     options = ["--out", "depth", "--set", 'regions.names=["hippocampus_left"]']
-    status, printed, said = script(Path("depth.py").absolute(), "prepared/manifest.csv", *options)
+    status, printed, said = script(Path("depth.py").absolute(), PREPARED, *options)
     assert (status, "Two blocks" in printed) == (0, True), said
 
 
