@@ -66,7 +66,7 @@ class Receipt(Generic[Result]):
 def images_of(rows: pd.DataFrame, *others: Path | None) -> list[Path]:
     """Every file behind the paths in a manifest's rows, and behind some other scans."""
     paths = rows[rows.columns.intersection(PATHS)].to_numpy().ravel()
-    return files_behind(Path(path) for path in (*paths, *others) if pd.notna(path))
+    return files_behind(map(Path, [*paths[pd.notna(paths)], *filter(None, others)]))
 
 
 def _plain(argument: Any) -> Any:
