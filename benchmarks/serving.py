@@ -1,6 +1,5 @@
 """How long does a real head take through `predict` and the page, and does a crowd lose a case?"""
 
-import re
 import subprocess
 import sys
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import cohorts
 import httpx2
+import psutil
 from measuring import COMMAND, SECONDS_BETWEEN_LOOKS, Bench, Watched, cost_of, real
 from table import Cost, Row
 
@@ -23,12 +23,20 @@ UPLOADS = 20
 SECONDS_BEFORE_THE_KILL = 5
 
 
+def _listening(pid: int) -> list[int]:
+    sockets = psutil.Process(pid).net_connections("tcp")
+    return [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
+
+
 class Server:
     def __init__(self, process: Watched) -> None:
-        self.process, said = process, ""
-        while not (url := re.search(r"http://\S+", said)):
-            said += process.stderr.readline() or sys.exit(said)
-        self.client = httpx2.Client(base_url=url[0], timeout=120, trust_env=False)
+        self.process = process
+        while not (ports := _listening(process.pid)):
+            if process.poll() is not None:
+                sys.exit(process.stderr.read())
+            time.sleep(0.05)
+        url = f"http://127.0.0.1:{ports[0]}"
+        self.client = httpx2.Client(base_url=url, timeout=120, trust_env=False)
 
     def upload(self, head: Path) -> httpx2.Response:
         files = {"files": (head.name, head.read_bytes())}
