@@ -24,6 +24,7 @@ GROUPS = {
     "sparse": ("sparse_attention:rows", 5),
     "ants": ("preprocessing:beside_ants", 3),
     "cores": ("preprocessing:by_cores", 3),
+    "best": ("recipes:rows", 7),
     "tables": ("commands:tables", 1),
     "scale": ("scale:rows", 3),
     "small": ("commands:small", 5),

@@ -10,6 +10,7 @@ import pandas as pd
 from keras_ad.cohorts.columns import CLINICAL, PAPER_VOLUMES
 from keras_ad.cohorts.identity import folded
 from keras_ad.cohorts.people.filters import column_called, columns_called
+from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.volumes import methods, with_preferred_volumes
 from keras_ad.errors import InputError
 from keras_ad.settings.training import Features
@@ -135,14 +136,11 @@ def _numbers(
     if asked is None:
         rows, asked = rows.reindex(columns=["subject", *default]), default
     columns: dict[str, pd.Series] = {}
-    problems: list[str] = []
+    problems = Problems()
     for name in asked:
-        try:
+        with problems.caught():
             columns |= _encoded(rows, column_called(name, rows, setting), setting)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     return pd.DataFrame(columns, index=rows.index, dtype=float)
 
 

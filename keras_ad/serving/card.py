@@ -8,7 +8,6 @@ from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.people.labels import label_rule
 from keras_ad.cohorts.tables.cells import Quantity
 from keras_ad.data.features import APOE_CODES, SEX_CODES
-from keras_ad.data.layout import Layout
 from keras_ad.evaluation.metrics import METRICS
 from keras_ad.imaging.scans import BRIGHTEST_PERCENTILE
 from keras_ad.reports import scores
@@ -16,7 +15,7 @@ from keras_ad.reports.tables import markdown_text
 from keras_ad.runs.description import Description
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.serving.export_record import Quantised
-from keras_ad.serving.model import StoredModel
+from keras_ad.serving.model import StoredModel, layout_of
 from keras_ad.serving.signature import input_shapes, invented_inputs
 
 _TEMPLATES = jinja2.Environment(
@@ -33,7 +32,7 @@ _TEMPLATES.filters["text"] = lambda value: markdown_text(" ".join(str(value).spl
 
 def model_card(model: StoredModel, run: FinishedRun, quantised: Quantised | None) -> str:
     description, config, metrics = model.description, run.config, run.metrics
-    images, labelling = description.images, description.labelling
+    labelling = description.labelling
     example = invented_inputs(description, 1)
     return _TEMPLATES.get_template("model_card.md.jinja").render(
         model=description,
@@ -52,7 +51,7 @@ def model_card(model: StoredModel, run: FinishedRun, quantised: Quantised | None
         fold_scores=_of_one_fold(run, description),
         shapes=input_shapes(description),
         columns=_columns(description),
-        layout=Layout.model_validate(images.layout) if images else None,
+        layout=layout_of(description),
         brightest=BRIGHTEST_PERCENTILE,
         example={name: values.tolist() for name, values in example.items() if name != "mri"},
         quantised=quantised,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from keras_ad.cohorts.problems import Problems
 from keras_ad.errors import InputError
 from keras_ad.evaluation.checks.quick import quick_checks
 from keras_ad.files import make_folder
@@ -51,12 +52,9 @@ def _read(runs: Sequence[str | Path]) -> dict[str, FinishedRun]:
         raise InputError("No run was given. Name the --out of `train` or `run`.")
     shared = os.path.commonpath([path.parent for path in paths])
     finished: dict[str, FinishedRun] = {}
-    problems: list[str] = []
+    problems = Problems()
     for path in paths:
-        try:
+        with problems.caught():
             finished[str(path.relative_to(shared))] = FinishedRun.read(path)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    problems.raise_any()
     return finished

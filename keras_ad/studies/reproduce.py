@@ -67,6 +67,8 @@ def reproduce(
     listing, folder = Listing.read(Path(manifest)), StudyFolder(Path(out))
     protocol = {"people.with_image": True, **paper.protocol, **paper.scales[scale].changes}
     settings = listing.completed(settings_over(protocol, config, changes or {}))
+    if settings.recipe == "best":
+        raise InputError("A paper's tables are of its own recipe. Use `train --recipe best`.")
     identity = Identity(purpose=f"{paper.title} at scale {scale}", settings=settings)
     with claimed(folder.path), Workers(worker_count(jobs, settings)) as workers:
         require_identity(folder.identity, identity, folder.has_results)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from keras_ad.errors import InputError
 from keras_ad.files import claimed
 from keras_ad.settings.study import Settings
 from keras_ad.studies.tuned import Tuned
@@ -32,6 +33,8 @@ def tune(
         InputError: Before any training, if the input is bad or `out` holds something else.
     """
     manifest, out, settings = Path(manifest), Path(out), settings or Settings()
+    if settings.recipe == "best":
+        raise InputError("--recipe best makes its choices inside each fold. Use `train` with it.")
     receipt = receipt_for(Tuned, manifest, out, settings)
     with claimed(out):
         if tuned := receipt.result():

@@ -15,6 +15,7 @@ from keras_ad.files import atomic, write_json
 from keras_ad.layers import CropCentring
 from keras_ad.models.vi_adim import copy_weights
 from keras_ad.settings.training import Training
+from keras_ad.training.best.fold import fit_probe
 from keras_ad.training.blueprint import Blueprint
 from keras_ad.training.callbacks import EarlyStoppingAfter, History, schedule
 from keras_ad.training.checkpoint import Checkpoint, stage_key
@@ -42,19 +43,10 @@ def train_fold(job: FoldJob) -> None:
 def _train_and_test(job: FoldJob, stages: Stages) -> list[list[float]]:
     # A seed of its own makes a fold the same whichever worker takes it, and whenever.
     seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
-    policy = keras.config.dtype_policy().name
-    earlier = None
-    if first_stage := job.settings.of_first_stage():
-        first = replace(job, settings=first_stage)
-        earlier = new_model(first, seed, earlier=None)
-        _fit(earlier, first, seed, policy, job.folder.first_stage, stages)
-    model = new_model(job, seed, earlier)
-    del earlier
-    trained, job = _fit(model, job, seed, policy, job.folder.history, stages)
+    is_best = job.settings.recipe == "best"
+    model, trained, job = fit_probe(job, seed) if is_best else _fit_network(job, seed, stages)
     if not len(job.test):
         return []
-
-    fill_unlearned_tokens(model, job.train.features, job.settings.kind.is_multimodal_2d)
     size = job.settings.training.examples_at_once
     probabilities = predict(trained, job.test, size)
     if job.settings.split.holdout:
@@ -63,6 +55,23 @@ def _train_and_test(job: FoldJob, stages: Stages) -> list[list[float]]:
         model.save(draft)
     write_json(job.folder.record, {"fills_unlearned_tokens": True})
     return probabilities
+
+
+def _fit_network(
+    job: FoldJob, seed: int, stages: Stages
+) -> tuple[keras.Model, keras.Model, FoldJob]:
+    """The model; its part that was trained; and the job with that part's examples."""
+    policy, earlier = keras.config.dtype_policy().name, None
+    if first_stage := job.settings.of_first_stage():
+        first = replace(job, settings=first_stage)
+        earlier = new_model(first, seed, earlier=None)
+        _fit(earlier, first, seed, policy, job.folder.first_stage, stages)
+    model = new_model(job, seed, earlier)
+    del earlier
+    trained, job = _fit(model, job, seed, policy, job.folder.history, stages)
+    if len(job.test):
+        fill_unlearned_tokens(model, job.train.features, job.settings.kind.is_multimodal_2d)
+    return model, trained, job
 
 
 def new_model(job: FoldJob, seed: int, earlier: keras.Model | None) -> keras.Model:

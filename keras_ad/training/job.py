@@ -52,9 +52,6 @@ def _views(plan: Plan) -> int:
 
 def run_fold_job(job: FoldJob) -> None:
     with job.backend():
-        if job.settings.recipe == "best":
-            from keras_ad.training.best.fold import train_fold
-        else:
-            from keras_ad.training.fold import train_fold
+        from keras_ad.training.fold import train_fold
 
         train_fold(job)

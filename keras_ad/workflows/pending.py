@@ -17,7 +17,8 @@ from keras_ad.cohorts.people.summary import class_counts
 from keras_ad.cohorts.tables.table import write_table
 from keras_ad.data.crops import CropStore
 from keras_ad.data.features import giving_away
-from keras_ad.data.plan import Plan, prepare_run
+from keras_ad.data.plan import Plan, prepare_run, shared_heads
+from keras_ad.errors import InputError
 from keras_ad.evaluation.baselines import baseline_predictions
 from keras_ad.evaluation.checks.quick import quick_checks
 from keras_ad.evaluation.predictions import by_person, example_table, fold_scores, summarize
@@ -76,7 +77,10 @@ class PendingRun:
     @classmethod
     def of(cls, listing: Listing, plan: Plan, folder: RunFolder) -> Self:
         config = _config(listing.path, plan)
-        folder.require_same_data(config.data_fingerprint, plan.splits["subject"])
+        try:
+            folder.require_same_data(config.data_fingerprint, plan.splits["subject"])
+        except InputError as error:  # An earlier release may have parted them.
+            raise InputError(*shared_heads(plan.selection.rows), *error.problems) from error
         if not all(folder.fold(fold).is_done for fold in plan.folds):
             require_weights(plan.settings)
         return cls(folder, plan, config, pd.concat([listing.excluded, plan.selection.excluded]))

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from keras_ad import InputError, explain, load_settings, train
+from keras_ad import InputError, explain, load_settings, train, tune
 from keras_ad.data.crops import CropStore
 from keras_ad.explanations.evidence import evidence, frozen_part
 from keras_ad.files import read_json
@@ -190,3 +190,8 @@ def test_calibration_recovers_true_probabilities_and_passes_over_noise():
         logits = logits + strength * (values @ blend.of("kernel") + blend.of("offset"))
     assert np.abs(softmax(logits, axis=1)[:, 1] - true).mean() < 0.025
     assert strengths[1] < strengths[0] / 10
+
+
+def test_there_is_nothing_to_tune(cohort, tmp_path):
+    with pytest.raises(InputError, match="inside each fold"):
+        tune(cohort, tmp_path / "search", settings=load_settings(changes={"recipe": "best"}))

@@ -20,6 +20,7 @@ from keras_ad.serving.app.heat import Evidence, Tubelets
 from keras_ad.serving.app.preparing import working_in
 from keras_ad.serving.app.records import HeatMap
 from keras_ad.serving.cases import Cases
+from keras_ad.serving.model import layout_of
 from keras_ad.settings.slices import Slices
 
 # 3 mm apart in MNI space, which is less than a tubelet's height.
@@ -140,8 +141,9 @@ def _affines(view: Layout) -> list[np.ndarray]:
 
 
 def _layout(cases: Cases) -> Layout:
-    assert cases.description.images
-    return Layout.model_validate(cases.description.images.layout)
+    layout = layout_of(cases.description)
+    assert layout
+    return layout
 
 
 def _places(view: Layout, cases: Cases) -> list[str]:

@@ -34,7 +34,7 @@ class People:
         # A holdout reports its validation people's scores.
         both = [job.train] if job.settings.split.holdout else [job.train, job.validation]
         inputs = [each.inputs() for each in both]
-        pairs = np.hstack([(each.people, each.labels) for each in both]).T
+        pairs = np.vstack([np.c_[each.people, each.labels] for each in both])
         people, owners = np.unique(pairs, axis=0, return_inverse=True)
         joined = {name: np.concatenate([each[name] for each in inputs]) for name in inputs[0]}
         return cls(joined, owners, people[:, 1])
@@ -43,20 +43,6 @@ class People:
         self, features: np.ndarray, views: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
         return by_person(features, views, self.owners, count)
-
-
-def train_fold(job: FoldJob) -> None:
-    from keras_ad.files import atomic
-    from keras_ad.training.fold import predict
-    from keras_ad.training.meter import metered
-
-    seed = int(np.random.default_rng([job.settings.seed, job.number]).integers(2**31))
-    with metered(job):
-        model, trained, job = fit_probe(job, seed)
-        with atomic(job.folder.model) as draft:
-            model.save(draft)
-    write_json(job.folder.record, {"fills_unlearned_tokens": True})
-    write_json(job.folder.probabilities, predict(trained, job.test, 64))
 
 
 def fit_probe(job: FoldJob, seed: int) -> tuple[keras.Model, keras.Model, FoldJob]:
