@@ -54,4 +54,8 @@ def batches(
         }
         return inputs, tf.ensure_shape(labels, [None]), tf.ensure_shape(weights, [None])
 
-    return tf.data.Dataset.range(epochs.start * steps, epochs.stop * steps).map(batch).prefetch(2)
+    # Closing a feed waits for the tuner's thread, which sleeps for as long again as it has run.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    numbers = tf.data.Dataset.range(epochs.start * steps, epochs.stop * steps)
+    return numbers.map(batch).prefetch(2).with_options(options)

@@ -8,11 +8,10 @@ import keras
 from keras import ops
 
 from keras_ad.layers import FusedAdamW
-from keras_ad.layers.fusing import LEAST_WIDTH
-from keras_ad.settings.networks import NETWORKS
 from keras_ad.settings.training import Training
 from keras_ad.training.blueprint import Blueprint
 from keras_ad.training.frozen import thawed_part
+from keras_ad.training.tracing import trace_once
 
 OPTIMIZERS = {
     "adamw": keras.optimizers.AdamW,
@@ -89,13 +88,15 @@ def _compiled(trainer: Trainer) -> keras.Model:
     # A step that creates variables is traced and optimized twice.
     twin.optimizer.build(twin.trainable_variables)
     twin.compute_metrics(None, ops.zeros((1,), "int64"), ops.ones((1, trainer.blueprint.classes)))
+    if not trainer.training.micro_batch:  # Its batches are filled to one size.
+        trace_once(twin)
     return twin
 
 
 def _optimizer(trainer: Trainer) -> keras.Optimizer:
     training, kind = trainer.training, OPTIMIZERS[trainer.training.optimizer]
     # Keras's Adam decays weights as its AdamW does, so one class stands in for both.
-    if issubclass(kind, keras.optimizers.Adam) and _is_wide(trainer) and not trainer.steps.eager:
+    if issubclass(kind, keras.optimizers.Adam) and not trainer.steps.eager:
         kind = FusedAdamW
     return kind(
         training.learning_rate,
@@ -104,9 +105,3 @@ def _optimizer(trainer: Trainer) -> keras.Optimizer:
         gradient_accumulation_steps=trainer.steps.parts if trainer.steps.parts > 1 else None,
         **({"momentum": training.momentum} if training.optimizer == "sgd" else {}),
     )
-
-
-def _is_wide(trainer: Trainer) -> bool:
-    """Whether there are enough weights to repay compiling their update."""
-    has_width = "width" in NETWORKS[trainer.blueprint.model].options
-    return has_width and trainer.blueprint.network.width >= LEAST_WIDTH
