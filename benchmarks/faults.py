@@ -113,6 +113,7 @@ class Command:
 
     def break_off(self, fault: str, moment: int) -> tuple[bool, list[str]]:
         """Whether the fault came in time to stop the command, and what was wrong with its end."""
+        moment = max(moment, progress(self.folder) + 1)  # Not before the command has begun.
         with TemporaryFile("w+") as log:
             command = psutil.Popen(
                 [KERAS_AD, *self.words], cwd=self.folder, stdout=log, stderr=log, process_group=0
