@@ -65,8 +65,10 @@ def overhead(folder: Path) -> None:
     folds = {"Tiny network, 2 epochs": SHORT, "The same, already traced": SHORT}
     for name, changes in (folds | {"Paper's network, 15 epochs": LONGER}).items():
         spent.clear()
+        job = tabular_job(folder, changes)
+        job.folder.clear()
         began = time.perf_counter()
-        run_fold_job(tabular_job(folder, changes))
+        run_fold_job(job)
         fold, own = time.perf_counter() - began, sum(spent)
         started = f"{(own + start_up) / fold:.2%}" if "already" not in name else "paid"
         print(f"| {name} | {fold:.2f} | {1000 * own:.1f} | {own / fold:.2%} | {started} |")
@@ -103,6 +105,7 @@ def side_by_side(folder: Path) -> None:
 
 
 def cpu_seconds_of(job: FoldJob) -> float:
+    job.folder.clear()
     began = time.process_time()
     run_fold_job(job)
     return time.process_time() - began

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from keras_ad.studies.audit.audit import audit as audit
     from keras_ad.studies.compare import report as report
     from keras_ad.studies.dashboard import dashboard as dashboard
-    from keras_ad.studies.search import tune as tune
+    from keras_ad.studies.tune import tune as tune
     from keras_ad.workflows.demo import demo as demo
     from keras_ad.workflows.explain import explain as explain
     from keras_ad.workflows.manifest import manifest as manifest
@@ -36,7 +36,7 @@ _HOMES = {
     "cluster": "jobs.cluster",
     "audit": "studies.audit.audit",
     "report": "studies.compare",
-    "tune": "studies.search",
+    "tune": "studies.tune",
     "dashboard": "studies.dashboard",
     **{
         name: f"workflows.{name}"

@@ -209,8 +209,6 @@ def main() -> None:
 
 
 def _show(trained: "Trained") -> None:
-    from keras_ad.reports.scores import as_text
-
     if trained.metrics:
-        typer.echo(f"{as_text(trained.metrics)}\nReport: {trained.report}")
+        typer.echo(f"{trained.summary}\nReport: {trained.report}")
     end(trained.failures)

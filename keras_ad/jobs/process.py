@@ -51,11 +51,16 @@ class Process:
         self._lifeline.close()
 
     def _new_executor(self) -> loky.ProcessPoolExecutor:
-        with _starting:
-            _start_trackers()
+        start_trackers()
         return loky.ProcessPoolExecutor(
             1, initializer=_end_with, initargs=(self._lifeline,), env=self._environment
         )
+
+
+def start_trackers() -> None:
+    """The first call silences all threads for a moment, so make it before starting any."""
+    with _starting:
+        _start_trackers()
 
 
 @cache

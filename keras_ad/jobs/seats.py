@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_ad.jobs.cluster import BFLOAT16, current, has_bfloat16
 from keras_ad.jobs.machine import JobCount, Machine
-from keras_ad.jobs.process import Process
+from keras_ad.jobs.process import Process, start_trackers
 
 if TYPE_CHECKING:
     from keras_ad.jobs.scheduler import RemoteProcess, Scheduler
@@ -46,6 +46,7 @@ class Seats:
     def __init__(self, count: JobCount) -> None:
         self.scheduler, self._count, self._needs = current.get(), count, count.needs
         self._seats: list[Seat] = []
+        start_trackers()
 
     @property
     def count(self) -> JobCount:

@@ -23,7 +23,6 @@ from keras_ad.settings.study import Settings
 from keras_ad.studies.folder import Identity, require_identity
 from keras_ad.studies.hyperband import Candidate, Space, hyperband
 from keras_ad.studies.trials import Trial, Trials
-from keras_ad.studies.tune import tune as tune
 from keras_ad.studies.tuned import Tuned as Tuned
 from keras_ad.training import cost
 from keras_ad.training.resources import worker_count
