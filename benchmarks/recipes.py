@@ -25,12 +25,13 @@ def rows(bench: Bench) -> Iterator[Row]:
     best = cost_of(*train, "--recipe=best", "--out", bench.work / "best")
     paper = cost_of(*train, f"--epochs={EPOCHS}", "--out", bench.work / "paper")
     ratio = paper.seconds / best.seconds
+    ours, theirs = (auc(bench.work / name / "predictions.csv") for name in ("best", "paper"))
     yield Row(
         "`train --recipe best --inputs mri`, 7 folds",
         "100 real slabs",
-        f"{best}, {auc(bench.work / 'best/predictions.csv')}",
-        f"`paper`, cut to {EPOCHS} epochs: {paper}, {auc(bench.work / 'paper/predictions.csv')}",
+        f"{best}, {ours}",
+        f"`paper`, cut to {EPOCHS} epochs: {paper}, {theirs}",
         ratio,
-        f"{TARGET}x",
-        ratio >= TARGET,
+        f"{TARGET}x at no lower AUC",
+        ratio >= TARGET and float(ours.split()[1]) >= float(theirs.split()[1]),
     )

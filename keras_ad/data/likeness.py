@@ -33,6 +33,7 @@ def alike_scans(rows: pd.DataFrame, cache: Path, jobs: int | None = None) -> pd.
 
     `rows` has `subject, scan, image, space`; those without a readable image are ignored. The result
     has `COLUMNS`, with a likeness of 1 for identical voxels, and is kept in the folder `cache`.
+    Its `attrs["compared"]` counts the images that could be read.
     """
     if (rows := imaged(rows)).empty:
         return no_pairs()
@@ -44,28 +45,30 @@ def alike_scans(rows: pd.DataFrame, cache: Path, jobs: int | None = None) -> pd.
     key = fingerprint(CACHE_VERSION, rows[["subject", "space", "content"]].to_dict("list"))
     record = cache / f"alike-{key}.json"
     with suppress(FileNotFoundError, ValueError):
-        return _table(rows, read_json(record))
+        return _table(rows, read_json(record), len(rows))
     pairs, hashes = _alike(rows, jobs)
     for _, same in rows["subject"].groupby(hashes):
         pairs += [(a, b, 1.0) for a, b in combinations(same.index, 2) if same[a] != same[b]]
     # What could not be read now may be readable the next time.
     if len(hashes) == len(rows):
         write_json(record, pairs)
-    return _table(rows, pairs)
+    return _table(rows, pairs, len(hashes))
 
 
 def no_pairs() -> pd.DataFrame:
     return pd.DataFrame(columns=COLUMNS, dtype="str").astype({"likeness": float})
 
 
-def _table(rows: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
+def _table(rows: pd.DataFrame, pairs: Sequence[Pair], compared: int) -> pd.DataFrame:
     scans, subjects = rows["scan"], rows["subject"]
     table = pd.DataFrame(
         [(scans[a], scans[b], subjects[a], subjects[b], likeness) for a, b, likeness in pairs],
         columns=COLUMNS,
     ).astype(no_pairs().dtypes)
     table = table.sort_values("likeness", ascending=False, kind="stable")
-    return table.drop_duplicates(["scan_a", "scan_b"], ignore_index=True)
+    table = table.drop_duplicates(["scan_a", "scan_b"], ignore_index=True)
+    table.attrs["compared"] = compared
+    return table
 
 
 def _alike(rows: pd.DataFrame, jobs: int) -> tuple[list[Pair], dict[int, str]]:

@@ -43,6 +43,10 @@ class Plan:
         return range(1, self.splits["fold"].max() + 1)
 
     @property
+    def first_repeat(self) -> range:
+        return range(1, self.splits.loc[self.splits["repeat"] == 1, "fold"].max() + 1)
+
+    @property
     def needs_images(self) -> bool:
         wanted = "mri" in self.inputs or self.settings.people.with_image
         return wanted and _has_images(self.selection.rows)
@@ -136,7 +140,7 @@ def plan_run(rows: pd.DataFrame, settings: Settings, measured_later: bool = Fals
     With `measured_later`, native scans count as what `preprocess` will make of them.
     """
     selection = people_for(rows, settings)
-    if settings.kind.sees_slices or settings.recipe == "best":
+    if settings.wants_affine_images:
         selection = replace(selection, rows=_with_affine_images(selection.rows))
     if measured_later:
         selection = replace(selection, rows=_as_if_preprocessed(selection.rows))
@@ -173,7 +177,7 @@ def prepare_run(
             crops=crops if "mri" in plan.inputs else None,
             failures=[*failures.values()],
             alike=alike,
-            notes=plan.notes + shared_heads(joined),
+            notes=plan.notes + shared_heads(joined, settings.split.by != "slice"),
         )
     except InputError as error:
         raise InputError(*failures.values(), *error.problems) from error
@@ -188,6 +192,14 @@ def _with_affine_images(rows: pd.DataFrame) -> pd.DataFrame:
 def _with_listed_images(chosen: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Every network compares the same files, and so gets the same folds."""
     return imaged(chosen).drop(columns="image").join(rows.set_index("scan")["image"], on="scan")
+
+
+def _on_warped_images(rows: pd.DataFrame, settings: Settings) -> list[str]:
+    if not settings.wants_affine_images or "image_affine" not in rows:
+        return []
+    lacking = imaged(rows)["image_affine"].isna()
+    note = f"{lacking.sum()} scans have no image_affine, so everyone's warped image is used."
+    return [note] * bool(lacking.any() and not lacking.all())
 
 
 def _as_if_preprocessed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -229,7 +241,7 @@ def _plan_of(selection: Selection, settings: Settings, splits: pd.DataFrame | No
         notes.append(f"The settings were chosen on {untested} of these people, who are not tested.")
     if (share := settings.split.training_share) < 1:
         notes.append(f"Each fold learns from {share:.0%} of its training and validation people.")
-    notes += settings.remarks()
+    notes += settings.remarks() + _on_warped_images(rows, settings) * ("mri" in inputs)
     plan = Plan(settings, selection, splits, tables, inputs, notes)
     plan.splits_by_person()  # The baselines will need it.
     return plan
@@ -309,7 +321,7 @@ def _has_images(rows: pd.DataFrame) -> bool:
     return "image" in rows and bool(rows["image"].notna().any())
 
 
-def shared_heads(rows: pd.DataFrame) -> list[str]:
+def shared_heads(rows: pd.DataFrame, kept_together: bool = True) -> list[str]:
     """A note for each group of subjects who are one person."""
     units = rows.groupby(inseparable(rows))
     notes = []
@@ -317,5 +329,6 @@ def shared_heads(rows: pd.DataFrame) -> list[str]:
         if len(owners) > 1:
             images = units.get_group(unit).groupby("voxel_hash")["subject"].nunique()
             what = "have the same image" if images.max() == len(owners) else "show the same head"
-            notes.append(f"{' and '.join(owners)} {what}, and are kept on one side of every split.")
+            kept = ", and are kept on one side of every split" * kept_together
+            notes.append(f"{' and '.join(owners)} {what}{kept}.")
     return notes

@@ -52,6 +52,8 @@ def prepare_scan(scan: nib.Nifti1Image, settings: Preprocessing) -> PreparedScan
 
     Raises `InputError` if the scan holds no brain at all.
     """
+    # ITK's sums, and so the volumes, would otherwise depend on how many scans share the cores.
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     head = _head(scan)
     mask = brain_mask(head)
     brain = _brain(head, mask, settings)

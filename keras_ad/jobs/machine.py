@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from joblib.externals import loky
 
+from keras_ad.errors import InputError
 from keras_ad.jobs.gpus import VISIBLE, usable_gpus
 from keras_ad.jobs.memory import free_gib
 
@@ -78,6 +79,8 @@ class JobCount(int):
     @classmethod
     def of(cls, needs: Needs, count: int | None = None) -> Self:
         """By default, the count for this machine."""
+        if needs.asked is not None and needs.asked < 1:
+            raise InputError(f"--jobs is {needs.asked}. Give 1 or more.")
         if count is None:
             count = needs.asked or Machine.here(with_gpus=needs.gpu == "own").room_for(needs)
         self = cls(min(count, needs.most or count))

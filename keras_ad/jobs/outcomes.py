@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from keras_ad.errors import InputError
+from keras_ad.files import is_machine_fault
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,14 +38,14 @@ class NeedsNewProcess(RuntimeError):
 
 
 def attempt(function: Callable[[Item], Result], item: Item) -> Result | Failure:
-    """In a worker. A full disk is not the job's failure, and would fail every other job too."""
+    """In a worker. A full or failing disk is not the job's fault, and would fail the others too."""
     try:
         return function(item)
     except NeedsNewProcess:
         raise
     except Exception as error:
+        if is_machine_fault(error):
+            raise
         if not FULL_DISK.search("".join(traceback.format_exception(error))):
             return Failure.of(error)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error

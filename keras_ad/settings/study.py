@@ -90,6 +90,10 @@ class Settings(Section):
         """`best` keeps a network, frozen, only if it is a pretrained one."""
         return self.recipe == "paper" or self.weights is not None
 
+    @property
+    def wants_affine_images(self) -> bool:
+        return self.kind.sees_slices or self.recipe == "best"
+
     def remarks(self) -> list[str]:
         if self.recipe == "paper":
             return []
@@ -160,7 +164,7 @@ class Settings(Section):
                 self.split.by == "slice" and not kind.sees_slices
             ),
             "first_stage.depth must be at least network.depth, or 0 for no first stage": (
-                0 < self.first_stage.depth < self.network.depth
+                0 < self.first_stage.depth < self.network.depth and self.recipe == "paper"
             ),
             "slices.size must be a multiple of network.patch": (
                 kind.is_vit and size % self.network.patch

@@ -47,7 +47,7 @@ def perturbed_predictions(
     """For each fault, the first repeat of `predictions.csv`. Empty if the network sees no MRI."""
     if not plan.crops:
         return {}
-    jobs = [_job(run, plan, plan.crops.layout, fold, workers) for fold in _first_repeat(plan)]
+    jobs = [_job(run, plan, plan.crops.layout, fold, workers) for fold in plan.first_repeat]
     if waiting := {str(job.fold.folder.path): job for job in jobs if not job.record.exists()}:
         with Progress("Perturbing images", len(waiting), "folds") as progress:
             workers.finish(_predict_perturbed, waiting, ended=lambda _: progress.advance())
@@ -67,17 +67,13 @@ def robustness_seconds(plan: Plan, workers: int) -> float:
     """If none of the work is done yet."""
     if not plan.crops:
         return 0.0
-    tested = [plan.members(fold, "test") for fold in _first_repeat(plan)]
+    tested = [plan.members(fold, "test") for fold in plan.first_repeat]
     per_image = SECONDS_PER_IMAGE + SECONDS_PER_VOXEL * math.prod(plan.crops.layout.grid.shape)
     perturbing = sum(rows["image"].nunique() for rows in tested) * per_image
     predicting = sum(map(len, tested)) * len(TITLES) * cost.forward_seconds(plan)
     per_fold = cost.SECONDS_TO_START_A_FOLD + (perturbing + predicting) / len(tested)
     starting = cost.SECONDS_TO_START_A_WORKER + SECONDS_TO_START_TORCHIO
     return float(starting + math.ceil(len(tested) / workers) * per_fold)
-
-
-def _first_repeat(plan: Plan) -> list[int]:
-    return plan.splits.loc[plan.splits["repeat"] == 1, "fold"].unique().tolist()
 
 
 def _job(

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from keras_ad.errors import InputError
 from keras_ad.files import claimed
 from keras_ad.imaging.synthetic import write_cohort
+from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import load_settings
 from keras_ad.workflows.run import run
 from keras_ad.workflows.trained import Trained
@@ -28,6 +30,10 @@ def demo(out: str | Path, *, jobs: int | None = None) -> Trained:
         out: The folder to write to. The heads go to `out/cohort`.
         jobs: Scans or folds at a time; by default one a core, as far as memory allows.
     """
+    heads, settings = Path(out) / "cohort", load_settings(changes=REDUCED)
     with claimed(Path(out)):
-        cohort = write_cohort(Path(out) / "cohort", PEOPLE, jobs=jobs)
-    return run(cohort, out, settings=load_settings(changes=REDUCED), jobs=jobs)
+        RunFolder(Path(out)).require_same(settings)
+        if (heads / "manifest.csv").exists() and not any(heads.glob("heads-*")):
+            raise InputError(f"{heads} is not the demo's. Choose another --out.")
+        cohort = write_cohort(heads, PEOPLE, jobs=jobs)
+    return run(cohort, out, settings=settings, jobs=jobs)

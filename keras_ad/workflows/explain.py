@@ -92,7 +92,7 @@ def _check_options(run: FinishedRun, for_slices: list[str], shuffles: int | None
             f"{run.folder.path} is a run of --recipe best, which is explained exactly. "
             "Leave out --shuffles and --evaluations."
         )
-    if kind.sees_slices and "mri" not in run.config.inputs and not is_exact:
+    if kind.sees_slices and "mri" not in run.config.inputs and (for_slices or not is_exact):
         raise InputError(
             f"{run.folder.path}: {kind.title} is explained by maps of its slices, and this run "
             "has no MRI. To rank the other inputs, train --model multi-roi on them."

@@ -20,8 +20,9 @@ def measure_evidence(
     run: FinishedRun, plan: Plan, workers: Workers
 ) -> dict[int, dict[str, np.ndarray]]:
     """By fold, for the first repeat."""
-    first = plan.splits.loc[plan.splits["repeat"] == 1, "fold"].max()
-    folds = [_Fold.of(job) for job in fold_jobs(run.folder, plan, workers)[:first]]
+    folds = [
+        _Fold.of(job) for job in fold_jobs(run.folder, plan, workers)[: len(plan.first_repeat)]
+    ]
     if waiting := {f"Fold {each.job.number}": each for each in folds if not each.path.exists()}:
         with Progress("Explaining", len(waiting), "folds") as progress:
             workers.finish(_Fold.measure, waiting, ended=lambda _: progress.advance())

@@ -83,6 +83,10 @@ class PendingRun:
             raise InputError(*shared_heads(plan.selection.rows), *error.problems) from error
         if not all(folder.fold(fold).is_done for fold in plan.folds):
             require_weights(plan.settings)
+        else:
+            config.versions = folder.read_config().versions
+        if folder.has_results:  # On another machine, `auto` may mean another precision.
+            config.precision = folder.read_config().precision
         return cls(folder, plan, config, pd.concat([listing.excluded, plan.selection.excluded]))
 
     def begin(self) -> None:

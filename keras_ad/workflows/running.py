@@ -1,12 +1,14 @@
 """The work behind `run`, in a folder that is claimed. Its libraries take seconds to load."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from keras_ad.cohorts.manifest import (
+    exclusions_path,
     read_exclusions,
     read_manifest,
     write_exclusions,
@@ -27,7 +29,12 @@ from keras_ad.training.cost import training_seconds
 from keras_ad.training.resources import worker_count
 from keras_ad.training.weights import require_weights
 from keras_ad.workflows.gathering import Gathered, write_blanked
-from keras_ad.workflows.preprocess import Preprocessed, preprocess_rows, preprocessing_seconds
+from keras_ad.workflows.preprocess import (
+    MANIFEST,
+    Preprocessed,
+    preprocess_rows,
+    preprocessing_seconds,
+)
 from keras_ad.workflows.trained import Trained
 from keras_ad.workflows.training import cross_validate
 
@@ -64,18 +71,28 @@ def prepare_and_train(
     for line in summary.flow(excluded, rows):
         say(line)
 
-    failures = []
-    if needs_scans:
+    if not needs_scans:
+        return cross_validate(manifest, folder, settings, jobs)
+    with ExitStack() as unless_trained:
+        # Only after preprocessing is it known whether the finished folds are of these scans.
+        for table in (scans / MANIFEST, exclusions_path(scans / MANIFEST)):
+            if folder.has_results and table.exists():
+                unless_trained.callback(_write_back, table, table.read_bytes())
         prepared = _preprocess_those_drawn(manifest, scans, settings, jobs)
-        manifest, failures = prepared.manifest, prepared.failures
         if prepared.unfinished:
             advice = UNFINISHED.format(overrules=scans / overrules.FILE_NAME)
-            return Trained(folder.report, None, [*failures, advice])
-    try:
-        trained = cross_validate(manifest, folder, settings, jobs)
-    except InputError as error:
-        raise InputError(*failures, *error.problems) from error
-    return replace(trained, failures=failures + trained.failures)
+            return Trained(folder.report, None, [*prepared.failures, advice])
+        try:
+            trained = cross_validate(prepared.manifest, folder, settings, jobs)
+        except InputError as error:
+            raise InputError(*prepared.failures, *error.problems) from error
+        unless_trained.pop_all()
+    return replace(trained, failures=prepared.failures + trained.failures)
+
+
+def _write_back(path: Path, content: bytes) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(content)
 
 
 def _among(rows: pd.DataFrame, scans: Iterable[str]) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """The work behind `train`, in a folder that is claimed. Its libraries take seconds to load."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from keras_ad.backend import chosen_precision
 from keras_ad.data.crops import CropStore
 from keras_ad.files import read_json
 from keras_ad.jobs import Workers
@@ -24,6 +26,9 @@ def cross_validate(manifest: Path, run: RunFolder, settings: Settings, jobs: int
     pending.begin()
     for line in remarks_on(plan):
         say(line)
+    if (precision := pending.config.precision) != chosen_precision(settings.training.precision):
+        say(f"The finished folds were trained in {precision}, and so will any others be.")
+        plan = replace(plan, settings=plan.settings.changed({"training.precision": precision}))
     with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
         failed_folds = [
             f"Fold {job.number} failed. {failure.reason}"

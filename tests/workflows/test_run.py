@@ -10,6 +10,7 @@ from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.cohorts.people.selection import choose_people
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import prepare_run
+from keras_ad.training.cross_validation import train_folds
 
 
 @pytest.fixture
@@ -17,15 +18,15 @@ def source(tmp_path, invented_people):
     rows = invented_people(24).assign(space="aligned")
     for number, subject in enumerate(rows["subject"]):
         voxels = np.random.default_rng(number).random((16, 16, 16))
-        nib.Nifti1Image(voxels, np.eye(4)).to_filename(tmp_path / f"{subject}.nii")
-    rows.assign(image=rows["subject"] + ".nii").to_csv(tmp_path / "people.csv", index=False)
+        nib.Nifti1Image(voxels, np.eye(4)).to_filename(tmp_path / f"{subject}.nii.gz")
+    rows.assign(image=rows["subject"] + ".nii.gz").to_csv(tmp_path / "people.csv", index=False)
     return tmp_path / "people.csv"
 
 
 def spoil_a_drawn_case(source, settings):
     drawn = choose_people(read_manifest(source), settings.people, seed=0, needs_image=True).rows
     subject = drawn.query("label == 'AD'")["subject"].iloc[0]
-    source.with_name(f"{subject}.nii").write_text("not a scan")
+    source.with_name(f"{subject}.nii.gz").write_text("not a scan")
     return subject
 
 
@@ -72,3 +73,35 @@ def test_what_training_would_refuse_is_refused_before_preprocessing(source, tiny
     with pytest.raises(InputError, match="mixes aligned"):
         run(source, tmp_path / "run", settings=tiny())
     assert not (tmp_path / "run").exists()
+
+
+def test_a_refused_run_leaves_the_finished_one_its_manifest(
+    source, tiny, guessing, monkeypatch, tmp_path
+):
+    def guessed(jobs, workers):
+        with guessing():
+            return list(train_folds(jobs, workers))
+
+    monkeypatch.setattr("keras_ad.workflows.training.train_folds", guessed)
+    prepared = tmp_path / "run" / "preprocessed" / "manifest.csv"
+    run(source, tmp_path / "run", settings=tiny())
+    before = prepared.read_bytes()
+    source.with_name("001.nii.gz").write_text("not a scan")
+    with pytest.raises(InputError, match="holds another run"):
+        run(source, tmp_path / "run", settings=tiny())
+    assert prepared.read_bytes() == before
+
+
+def test_a_run_keeps_its_precision_on_another_machine(
+    invented_people, tiny, guessing, monkeypatch, tmp_path
+):
+    invented_people(24).to_csv(tmp_path / "M.csv", index=False)
+    for has_bfloat16 in "10":
+        monkeypatch.setenv("KERAS_AD_BFLOAT16", has_bfloat16)
+        (tmp_path / "run" / "fold-2" / "model.keras").unlink(missing_ok=True)
+        with guessing() as jobs:
+            run(tmp_path / "M.csv", tmp_path / "run", settings=tiny())
+    assert [job.settings.training.precision for job in jobs] == ["bfloat16"]
+    assert json.loads((tmp_path / "run" / "config.json").read_text())["precision"] == "bfloat16"
+    with pytest.raises(InputError, match="--jobs is -1"):
+        run(tmp_path / "M.csv", tmp_path / "other", settings=tiny(), jobs=-1)

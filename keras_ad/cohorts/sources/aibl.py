@@ -68,10 +68,16 @@ def _with_mended_codes(delivery: Delivery) -> Delivery:
     tables, notes = dict(delivery.tables), list(delivery.notes)
     dated = pd.concat(tables[form][["subject", "day", "viscode"]] for form in (*CLINIC, MRIMETA))
     known = dated[dated["viscode"].str.fullmatch(VISIT_CODE)]
-    for form in (*CLINIC, MRIMETA, PDXCONV):
+    visits = {
+        form: pd.MultiIndex.from_frame(tables[form][["subject", "viscode"]])
+        for form in (*CLINIC, MRIMETA, PDXCONV)
+    }
+    for form, own in visits.items():
         rows = tables[form]
         codes = rows["viscode"]
-        is_odd = ~codes.str.fullmatch(VISIT_CODE)
+        # An unusual code that another table has too is no slip.
+        elsewhere = [visit for other in visits if other != form for visit in visits[other].dropna()]
+        is_odd = ~codes.str.fullmatch(VISIT_CODE) & ~own.isin(elsewhere)
         if codes.notna().any() and is_odd.any():
             near = with_nearest(rows[["subject", "day"]], known, ["viscode"], delivery.max_gap_days)
             mended = codes.mask(is_odd & near["viscode"].notna(), near["viscode"].array)

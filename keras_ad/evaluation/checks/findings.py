@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal, ParamSpec
 
 from keras_ad.errors import InputError
-from keras_ad.evaluation.auc import Estimate, TooFewPeople
+from keras_ad.evaluation.auc import ALPHA, Estimate, TooFewPeople
 
 Arguments = ParamSpec("Arguments")
 Verdict = Literal["fail", "warn", "pass"]
 
 # Fewer than ten checks can fail by chance, so under one clean audit in a hundred has a failure.
 P_TO_FAIL = 0.001
-P_TO_WARN = 0.05
+P_TO_WARN = ALPHA
 MOST_NAMED = 5
 ROBUST_TO = "robust_to_"
 

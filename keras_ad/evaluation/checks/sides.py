@@ -1,7 +1,6 @@
 """Whether a model was tested on someone whom it had seen, under their own ID or another."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -45,10 +44,14 @@ def duplicate_images(evidence: Evidence, images: Sequence[str], alike: pd.DataFr
     """`alike` has `subject_a`, `subject_b` and `likeness` for those that show the same head."""
     if not len(images):
         raise CannotCheck("The manifest has no images.")
-    if alike.empty and (absent := [image for image in images if not Path(image).exists()]):
-        raise CannotCheck(f"{len(absent)} of {len(images)} images are not there, as {absent[0]}.")
     if alike.empty:
-        sentence = f"Among {len(images)} images, no head appears under two IDs."
+        compared = min(alike.attrs.get("compared", len(images)), len(images))
+        unread = f"{len(images) - compared} of {len(images)} images are not there or unreadable."
+        if compared < min(2, len(images)):
+            raise CannotCheck(unread)
+        sentence = f"Among {compared} images, no head appears under two IDs."
+        if compared < len(images):
+            return Answer("warn", f"{sentence} But {unread}", PAIRS, 0)
         return Answer("pass", sentence, PAIRS, 0)
     names = alike[["subject_a", "subject_b"]]
     pairs = alike.assign(subject_a=names.min(axis=1), subject_b=names.max(axis=1))

@@ -79,6 +79,8 @@ def read_result(
     tested = given if roles is None else roles[roles["role"] == "test"]
     if unscored := sorted({*tested["subject"]} - {*given["subject"]}):
         notes.append(f"Tested, but without a prediction: {some_of(unscored)}.")
+    if roles is not None:  # A person's mean, below, keeps only one of the folds that tested them.
+        roles = pd.concat([roles, given[["subject", "repeat", "fold"]].assign(role="test")])
     numbers = ft.fold_numbers(given if roles is None else roles)
     evidence = Evidence(
         predicted.classes,

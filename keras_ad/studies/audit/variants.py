@@ -53,6 +53,8 @@ def leaving_out(plan: Plan, origin: str) -> Plan:
         raise CannotCheck(f"The manifest has no {origin}.")
     if values.nunique() < 2:
         raise CannotCheck(f"Everyone has the same {origin}.")
+    if "slice" in plan.splits:
+        raise CannotCheck("Split by slice, its own score leaks, and is nothing to compare with.")
     if plan.settings.regions.by_fold:
         raise CannotCheck("Its regions were chosen for each of its own folds.")
     changes = {"split.by": origin, "split.holdout": False}

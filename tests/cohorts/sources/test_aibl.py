@@ -110,3 +110,11 @@ def test_a_mistyped_visit_code_loses_no_score_and_is_named(t1, tmp_path, table, 
     found = read(tmp_path)
     assert values(found, "mmse", "cdr", "diagnosis") == [[28, 0, "CN"]]
     assert any(f"{table}.csv, row 2: VISCODE is not" in note for note in found.notes)
+
+
+def test_an_unusual_visit_code_that_the_tables_share_is_a_visit(t1, tmp_path):
+    t1()
+    renamed = {name: rows.replace("bl", "sc") for name, rows in TABLES.items()}
+    renamed["aibl_mmse"] += "\n12,1,bl,04/03/2008,20"
+    write_tables(tmp_path, **renamed)
+    assert values(read(tmp_path), "mmse", "cdr", "diagnosis") == [[28, 0, "CN"]]

@@ -96,3 +96,21 @@ def test_the_record_lists_what_could_not_be_checked_and_the_page_keeps_text_as_t
     assert not set(skipped) & {check["name"] for check in record["checks"]}
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
+
+
+def test_a_second_prediction_from_a_fold_that_trained_on_someone_is_a_leak(read, rows):
+    given = rows[["subject", "fold", "p_AD"]]
+    roles = [
+        given[["subject"]].assign(fold=fold, role=np.where(given["fold"] == fold, "test", "train"))
+        for fold in range(5)
+    ]
+    second = given[:1].assign(fold=(given["fold"] + 1) % 5)
+    evidence = read(pd.concat(roles), pd.concat([given, second]))
+    assert on_both_sides(evidence.splits, evidence.predictions) == [given["subject"][0]]
+
+
+def test_images_that_cannot_be_read_are_not_passed(rows, tmp_path):
+    (tmp_path / "junk.nii").write_text("not a scan")
+    rows.assign(image="junk.nii").to_csv(tmp_path / "M.csv", index=False)
+    skipped = audit(tmp_path / "M.csv", out=tmp_path / "out").not_checked
+    assert "30 of 30 images" in {each.name: each.reason for each in skipped}["duplicate_images"]
