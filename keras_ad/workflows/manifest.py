@@ -48,8 +48,8 @@ def manifest(
         InputError: With every problem found. No manifest is written.
     """
     out, people = Path(out), people or People()
-    remove_drafts(out.with_suffix(UNPACKED))
     found = gather_scans(sources, out, images, aligned, people)
+    remove_drafts(out.with_suffix(UNPACKED))
 
     wanted, download_list = _ids_to_download(found, people, seed), out.with_suffix(".download.txt")
     try:

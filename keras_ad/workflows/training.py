@@ -5,6 +5,7 @@ from pathlib import Path
 
 from keras_ad.backend import chosen_precision
 from keras_ad.data.crops import CropStore
+from keras_ad.data.plan import plan_run
 from keras_ad.files import read_json
 from keras_ad.jobs import Workers
 from keras_ad.progress import say
@@ -13,6 +14,7 @@ from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
 from keras_ad.training.cross_validation import fold_jobs, train_folds
 from keras_ad.training.resources import worker_count
+from keras_ad.training.weights import require_weights
 from keras_ad.workflows.pending import Listing, PendingRun, remarks_on
 from keras_ad.workflows.trained import Trained
 
@@ -21,6 +23,9 @@ def cross_validate(manifest: Path, run: RunFolder, settings: Settings, jobs: int
     listing = Listing.read(manifest)
     settings = listing.completed(settings)
     run.require_same(settings)
+    if settings.weights and not run.has_results:
+        plan_run(listing.rows, settings)  # Refuses bad input before anything is downloaded.
+        require_weights(settings)
     plan = listing.plan(settings, CropStore(run.crops, jobs))
     pending = PendingRun.of(listing, plan, run)
     pending.begin()

@@ -50,7 +50,7 @@ def trained(quickly, monkeypatch):
         keras.utils.set_random_seed(0)
         return build(blueprint, policy)
 
-    quickly(train=True)
+    quickly(train=lambda job: True)
     monkeypatch.setattr(Blueprint, "build", seeded)
     monkeypatch.setattr("keras_ad.training.weights.weights_file", str)
     best_fold._frozen.cache_clear()

@@ -11,7 +11,7 @@ from keras_ad import load_settings, predict, train
 def test_a_probe_answers_as_predict_does_with_its_evidence(
     cohort, quickly, start, brain, scan, tmp_path, model, changes, slices
 ):
-    quickly(train=True)
+    quickly(train=lambda job: True)
     best = {"model": model, "recipe": "best", "split.folds": 2, "split.repeats": 1}
     run, values = tmp_path / "run", {"age": 80, "space": "mni"}
     train(cohort, run, settings=load_settings(changes=best | changes))
