@@ -112,7 +112,7 @@ class Checkpoint(keras.callbacks.Callback):
 
 
 def _bytes(values: keras.Variable | np.ndarray) -> bytes:
-    return (values if isinstance(values, np.ndarray) else values.numpy()).tobytes()
+    return np.asarray(values).tobytes()
 
 
 def _read_like(variable: keras.Variable, file: IO[bytes]) -> np.ndarray:
