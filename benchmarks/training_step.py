@@ -98,11 +98,13 @@ def multiply_adds_of_a_step() -> float:
 
 
 def peak_multiply_adds_a_second(precision: str) -> float:
-    """The best of many square products on all cores, by oneDNN or by NumPy's OpenBLAS."""
+    """The best of many square products on all cores, by PyTorch, TensorFlow or NumPy."""
+    import tensorflow as tf
     import torch
 
     square = np.random.default_rng(0).random((PRODUCT_SIDE, PRODUCT_SIDE), "float32")
     squares = [torch.from_numpy(square).to(getattr(torch, precision)), square]
+    squares.append(tf.cast(square, precision))
     seconds = [min(timeit.repeat(partial(matmul, x, x), number=1, repeat=15)) for x in squares]
     return PRODUCT_SIDE**3 / min(seconds)
 
