@@ -15,7 +15,7 @@ from keras_ad.cli.groups import PEOPLE, READING, SEED, TRAINING, with_scheduler,
 
 if TYPE_CHECKING:
     from keras_ad.settings.study import Settings
-    from keras_ad.workflows.train import Trained
+    from keras_ad.workflows.trained import Trained
 
 
 class _QuickHelp(TyperGroup):

@@ -23,7 +23,7 @@ from keras_ad.settings.study import Settings
 from keras_ad.studies.folder import Identity, require_identity
 from keras_ad.studies.hyperband import Candidate, Space, hyperband
 from keras_ad.studies.trials import Trial, Trials
-from keras_ad.studies.tuned import Tuned as Tuned
+from keras_ad.studies.tuned import Tuned
 from keras_ad.training import cost
 from keras_ad.training.resources import worker_count
 from keras_ad.training.weights import require_weights

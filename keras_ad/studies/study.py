@@ -17,8 +17,9 @@ from keras_ad.runs.finished import FinishedRun
 from keras_ad.studies.design import Changes, Scale, Variant
 from keras_ad.studies.folder import StudyFolder
 from keras_ad.studies.removal import scores_without
-from keras_ad.studies.search import Tuned, search
+from keras_ad.studies.search import search
 from keras_ad.studies.sizes import measure_runs, size_table
+from keras_ad.studies.tuned import Tuned
 from keras_ad.training.cost import explaining_seconds, training_seconds
 from keras_ad.training.cross_validation import fold_jobs, train_folds
 from keras_ad.workflows.explain_attention import measure_importance

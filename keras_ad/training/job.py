@@ -43,7 +43,7 @@ class FoldJob:
 
 
 def _views(plan: Plan) -> int:
-    if not plan.on_slices:
+    if not plan.on_slices or plan.settings.recipe != "best":
         return 1
     slices = plan.items.dropna(subset="image")
     scans = slices.get("slice_of", slices["scan"]).fillna(slices["scan"])

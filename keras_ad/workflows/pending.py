@@ -81,12 +81,13 @@ class PendingRun:
             folder.require_same_data(config.data_fingerprint, plan.splits["subject"])
         except InputError as error:  # An earlier release may have parted them.
             raise InputError(*shared_heads(plan.selection.rows), *error.problems) from error
-        if not all(folder.fold(fold).is_done for fold in plan.folds):
+        if not (is_done := all(folder.fold(fold).is_done for fold in plan.folds)):
             require_weights(plan.settings)
-        else:
-            config.versions = folder.read_config().versions
-        if folder.has_results:  # On another machine, `auto` may mean another precision.
-            config.precision = folder.read_config().precision
+        if folder.has_results:
+            stored = folder.read_config()
+            config.precision = stored.precision  # On another machine, `auto` may mean another.
+            if is_done:
+                config.versions = stored.versions
         return cls(folder, plan, config, pd.concat([listing.excluded, plan.selection.excluded]))
 
     def begin(self) -> None:

@@ -6,7 +6,7 @@ from keras_ad.files import claimed
 from keras_ad.runs.folder import OUTPUTS, RunFolder
 from keras_ad.settings.study import Settings
 from keras_ad.workflows.receipts import receipt_for
-from keras_ad.workflows.trained import Trained as Trained
+from keras_ad.workflows.trained import Trained
 
 
 def train(

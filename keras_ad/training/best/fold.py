@@ -39,11 +39,6 @@ class People:
         joined = {name: np.concatenate([each[name] for each in inputs]) for name in inputs[0]}
         return cls(joined, owners, people[:, 1])
 
-    def departures(
-        self, features: np.ndarray, views: np.ndarray, count: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return by_person(features, views, self.owners, count)
-
 
 def fit_probe(job: FoldJob, seed: int) -> tuple[keras.Model, keras.Model, FoldJob]:
     """The model; its part after the frozen features; and the job with that part's examples."""
@@ -96,7 +91,7 @@ def _of_images(
         typical = find_views(seen, count, seed)
         head.view.looks.assign(typical)
         views = view_of(seen, typical)
-    means, departures = people.departures(features, views, count)
+    means, departures = by_person(features, views, people.owners, count)
     head.probes["mri"].mean.assign(means)
     return chooser.blend(_image_blocks(means, departures, tissue_shape(frozen))), ["mri"]
 
@@ -121,7 +116,7 @@ def _of_values(
     tables = []
     for name in names:
         values = people.inputs[name].astype(float)
-        mean, departures = people.departures(values, np.zeros(len(values), int), 1)
+        mean, departures = by_person(values, np.zeros(len(values), int), people.owners, 1)
         head.probes[name].mean.assign(mean)
         tables.append(departures[:, 0])
     values = np.hstack(tables)
