@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Self
 
 MOST_PROBLEMS_SHOWN = 50
 MOST_ROWS_SHOWN = 200
@@ -16,6 +17,10 @@ class InputError(ValueError):
         super().__init__(*problems)
         self.advice = advice
         self.problems = tuple(line for problem in problems for line in problem.split("\n"))
+
+    def after(self, *problems: str) -> Self:
+        """The same error and advice, below problems that may have led to it."""
+        return type(self)(*problems, *self.problems, advice=self.advice)
 
     def __str__(self) -> str:
         lines = list(self.problems)
