@@ -35,6 +35,7 @@ COLUMNS = (
 )
 DEFAULTS = {"cohort": "unnamed", "space": "native"}
 
+AGE = Quantity(0, 120, "years")
 # Wide enough for a small head and for severe atrophy, yet any volume in cm3 falls below them.
 _STRUCTURES = {
     "icv": Quantity(400_000, 3_500_000, "mm3"),
@@ -60,7 +61,7 @@ _GENOTYPES = {
 KINDS: dict[str, Kind] = {
     "day": Quantity(-100_000, 100_000, "days from any fixed date", whole=True),
     "space": Choice({"native": (), "mni": ("mni152",), "aligned": ()}),
-    "age": Quantity(0, 120, "years"),
+    "age": AGE,
     "sex": Choice({"F": ("female", "woman"), "M": ("male", "man")}),
     "mmse": Quantity(0, 30, "points"),
     "cdr": Rating((0, 0.5, 1, 2, 3)),

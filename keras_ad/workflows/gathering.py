@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.manifest import exclusions, exclusions_path
-from keras_ad.cohorts.people import summary
 from keras_ad.cohorts.people.labels import with_diagnosis
 from keras_ad.cohorts.people.pooling import overlap_warning
 from keras_ad.cohorts.people.selection import NO_IMAGE, set_aside
@@ -50,7 +49,9 @@ def gather_scans(
     )
     found = with_images(read_sources(download), images, download.unpack_to)
     _check_destination(out, [Path(file) for file in download.taken if is_table(file)])
-    for note in [summary.files(len(download.taken), len(download.files())), *found.notes]:
+    taken = len(download.taken)
+    say(f"Recognised {taken:,} of {taken + len(download.files()):,} files.")
+    for note in found.notes:
         say(note)
     rows = with_diagnosis(found.rows)
     if aligned:

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -23,9 +22,9 @@ def without_image(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["image"].isna()] if "image" in rows else rows
 
 
-def match_images(rows: pd.DataFrame, images: Sequence[str | Path]) -> pd.Series:
+def match_images(rows: pd.DataFrame, images: Sequence[str]) -> pd.Series:
     """Each row's file, or NaN."""
-    return one_file_each(rows, scans_named(rows, naming_parts(rows, list(map(str, images)))))
+    return one_file_each(rows, scans_named(rows, naming_parts(rows, images)))
 
 
 def naming_parts(rows: pd.DataFrame, files: Sequence[str]) -> dict[str, str]:

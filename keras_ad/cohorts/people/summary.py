@@ -8,10 +8,6 @@ from keras_ad.cohorts.people.selection import Selection
 from keras_ad.settings.people import People
 
 
-def files(recognised: int, others: int) -> str:
-    return f"Recognised {recognised:,} of {recognised + others:,} files."
-
-
 def flow(excluded: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
     found = pd.concat([excluded["subject"], kept["subject"]]).to_frame()
     unit = "row" if "slice_of" in kept else "scan"

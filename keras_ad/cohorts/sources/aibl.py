@@ -10,13 +10,13 @@ from keras_ad.cohorts.sources.ida.choice import choose_t1s
 from keras_ad.cohorts.sources.ida.codes import numbers_in
 from keras_ad.cohorts.sources.ida.delivery import Delivery, take_delivery
 from keras_ad.cohorts.sources.ida.forms import APOERES, CDR, MMSE, MRIMETA, PTDEMOG, REGISTRY, Form
-from keras_ad.cohorts.sources.ida.people import age_from_birth, demographics, genotypes, with_person
+from keras_ad.cohorts.sources.ida.people import age_from_birth, demographics, genotypes
 from keras_ad.cohorts.sources.ida.result import as_found, visits_without_images
 from keras_ad.cohorts.sources.ida.scanners import with_scanner
 from keras_ad.cohorts.sources.ida.scores import cdr_scores, mmse_scores
 from keras_ad.cohorts.sources.ida.studies import AIBL
 from keras_ad.cohorts.sources.ida.visits import visit_keys, with_visit_dates
-from keras_ad.cohorts.tables.nearest import with_nearest
+from keras_ad.cohorts.tables.nearest import with_nearest, with_person
 
 PDXCONV = Form("PDXCONV", ("dxcurren",), text=("dxcurren", "dxothdem"))
 NEUROBAT = Form("NEUROBAT", ("limmtotal examdate",))
@@ -106,7 +106,7 @@ def _with_visit_code(scans: pd.DataFrame, delivery: Delivery) -> pd.DataFrame:
 def _with_scores(
     scans: pd.DataFrame, tables: dict[Form, pd.DataFrame], max_gap_days: int
 ) -> pd.DataFrame:
-    """From the scan's own visit, if near enough; by date alone in a table without codes."""
+    """From the scan's own visit, if near enough; by date if the table has no row with its code."""
     cdr = cdr_scores(tables[CDR])
     rids = scans["subject"]
     for columns, visits in (
@@ -115,9 +115,10 @@ def _with_scores(
         (["cdr_sb"], cdr),
         (["diagnosis", "other_dementia"], _diagnoses(tables[PDXCONV])),
     ):
-        if visits["viscode"].notna().any():
-            scans, visits = (rows.assign(subject=visit_keys(rows)) for rows in (scans, visits))
-        scans = with_nearest(scans, visits, columns, max_gap_days).assign(subject=rids)
+        keys, by_code = visit_keys(scans), visits.assign(subject=visit_keys(visits))
+        scans = scans.assign(subject=keys.where(keys.isin(by_code["subject"].dropna()), rids))
+        scans = with_nearest(scans, pd.concat([by_code, visits]), columns, max_gap_days)
+        scans = scans.assign(subject=rids)
     return scans
 
 

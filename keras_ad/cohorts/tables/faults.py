@@ -16,6 +16,15 @@ def combined(first: pd.Series, second: pd.Series) -> pd.Series:
     return (first + "\n" + second).fillna(first).where(first.notna(), second)
 
 
+def with_faults(rows: pd.DataFrame, messages: pd.Series) -> pd.DataFrame:
+    """`messages` has an entry for each of the rows, in their order."""
+    return rows.assign(**{FAULTS: combined(faults_of(rows), messages)})
+
+
+def faults_by(rows: pd.DataFrame, key: str) -> pd.Series:
+    return rows.dropna(subset=FAULTS).groupby(key)[FAULTS].agg("\n".join)
+
+
 def fault_list(rows: pd.DataFrame) -> pd.DataFrame:
     """`subject, scan, problem`, with each message once."""
     faulty = rows[["subject", "scan"]].assign(problem=faults_of(rows)).dropna(subset="problem")

@@ -1,10 +1,19 @@
-"""Giving each scan the values of the visit that is nearest in time."""
+"""Giving each scan its person's values, or those of the visit that is nearest in time."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.faults import FAULTS, faults_by, faults_of, with_faults
+
+
+def with_person(scans: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
+    """Add the first value that the person has in each column. It replaces one that is there."""
+    people = facts.drop(columns=FAULTS).groupby("subject").first()
+    values = people.reindex(scans["subject"]).set_axis(scans.index)
+    for name in values.columns.intersection(scans.columns):
+        values[name] = values[name].where(values[name].notna(), scans[name])
+    return with_faults(scans.assign(**values), scans["subject"].map(faults_by(facts, "subject")))
 
 
 def with_nearest(
@@ -21,19 +30,19 @@ def with_nearest(
         **{FAULTS: faults_of(visits)}
     )
     chosen = _nearest(scans, visits.dropna(subset=list(columns), how="all"), max_gap_days)
-    faults = combined(faults_of(scans), chosen[FAULTS])
+    scans = with_faults(scans, chosen[FAULTS])
 
     faulty = visits.dropna(subset=FAULTS)
     if not faulty.empty:
         rival = _nearest(scans, faulty, max_gap_days)
         farther = (rival["gap"].abs() > chosen["gap"].abs()).to_numpy()
-        undated = faulty[faulty["day"].isna()].groupby("subject")[FAULTS].agg("\n".join)
-        faults = combined(faults, rival[FAULTS].mask(farther))
-        faults = combined(faults, scans["subject"].map(undated))
+        undated = faults_by(faulty[faulty["day"].isna()], "subject")
+        scans = with_faults(scans, rival[FAULTS].mask(farther))
+        scans = with_faults(scans, scans["subject"].map(undated))
 
     values = {name: chosen[name].array for name in columns}
     gap = {f"{columns[0]}_gap": chosen["gap"].array}
-    return scans.assign(**values, **gap, **{FAULTS: faults.array})
+    return scans.assign(**values, **gap)
 
 
 def _nearest(scans: pd.DataFrame, visits: pd.DataFrame, max_gap_days: float) -> pd.DataFrame:

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
@@ -11,7 +9,7 @@ from keras_ad.errors import InputError
 
 def match(owners, *names):
     rows = pd.DataFrame({"scan": list(owners), "subject": list(owners.values())})
-    matched = match_images(rows, [Path("/data/2", name) for name in names])
+    matched = match_images(rows, [f"/data/2/{name}" for name in names])
     return matched.str.removeprefix("/data/2/").fillna("").to_list()
 
 

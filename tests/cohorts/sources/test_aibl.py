@@ -118,3 +118,11 @@ def test_an_unusual_visit_code_that_the_tables_share_is_a_visit(t1, tmp_path):
     renamed["aibl_mmse"] += "\n12,1,bl,04/03/2008,20"
     write_tables(tmp_path, **renamed)
     assert values(read(tmp_path), "mmse", "cdr", "diagnosis") == [[28, 0, "CN"]]
+
+
+@pytest.mark.parametrize("code", ["b1", "m81"])
+def test_a_slip_that_passes_for_a_visit_loses_no_score(t1, tmp_path, code):
+    t1()
+    slips = {name: TABLES[name].replace("bl", code) for name in ("aibl_mmse", "aibl_cdr")}
+    write_tables(tmp_path, **slips)
+    assert values(read(tmp_path), "mmse", "cdr", "cdr_gap", "diagnosis") == [[28, 0, -29, "CN"]]

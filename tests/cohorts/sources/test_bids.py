@@ -47,6 +47,11 @@ def test_one_t1w_for_each_participant(convert):
     assert excluded["sub-03"] == "no image"
 
 
+def test_a_person_with_other_images_and_no_row_is_listed(convert):
+    _, excluded = convert(t1w("sub-01"), "sub-02/ses-1/anat/sub-02_ses-1_T2w.nii.gz")
+    assert excluded == {"sub-02": "no T1w image"}
+
+
 def test_sessions_bring_their_own_scores_and_days(convert):
     sessions = "session_id,age,MMS,cdr_global\nses-M000,n/a,29,0\nses-M024,72,21,1\nses-M036,73,9,2"
     rows, excluded = convert(

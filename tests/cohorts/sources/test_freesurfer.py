@@ -123,7 +123,7 @@ def test_the_dkt_atlas_is_named_and_gives_way(read, tmp_path):
     ("tables", "message"),
     [
         ([fs.aparc_table(["P7"], "lh", "thickness")], "none of the volumes"),
-        ([fs.aseg_table({"P7": 4.1})], "row 2: hippocampus_left cannot be 4.1 mm3"),
+        ([fs.aseg_table({"P7": 4.1})], "row 2: the run's measures make hippocampus_left 4.1,"),
         ([fs.aseg_table({"P7": 4000}), fs.aseg_table({"P7": 3000})], "two sets of volumes"),
     ],
 )
@@ -139,7 +139,9 @@ def test_a_damaged_run_is_named_or_blanked(read, tmp_path):
         fs.write_subject(tmp_path / "s" / name, hippocampus=mm3)
     cut = tmp_path / "s/P9/stats/aseg.stats"
     cut.write_text(cut.read_text()[:-100])
-    with pytest.raises(InputError, match=r"(?s)P8/stats: hippocampus_left.*aseg.stats: cut off"):
+    with pytest.raises(
+        InputError, match=r"(?s)P8/stats: .* hippocampus_left 0,.*aseg.stats: cut off"
+    ):
         read("s")
     assert hippocampi(read("s", blank_impossible=True)) == {"P7": 4000}
 

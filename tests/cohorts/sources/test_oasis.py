@@ -95,6 +95,12 @@ def test_an_impossible_cell_is_named_as_the_table_has_it(tmp_path, good, bad, co
         manifest(tmp_path / "t.csv", tmp_path / "m.csv")
 
 
+def test_an_impossible_brain_from_possible_cells_is_reported(tmp_path):
+    (tmp_path / "t.csv").write_text(INVENTED.replace("1390,0.712", "410,0.412"))
+    with pytest.raises(InputError, match="row 2: eTIV and nWBV make whole_brain 168920,"):
+        manifest(tmp_path / "t.csv", tmp_path / "m.csv")
+
+
 def test_without_the_average_the_first_raw_run_is_taken(convert):
     runs = [f"OAS1_9001_MR1/RAW/OAS1_9001_MR1_mpr-{run}_anon.hdr" for run in (2, 1)]
     rows = convert({"t.csv": INVENTED, **dict.fromkeys(runs, "")})

@@ -186,6 +186,22 @@ def test_a_listed_session_that_was_not_downloaded_is_left_out(convert, reasons):
     assert reasons() == {"OAS39001_MR_d0900": "no image"}
 
 
+@pytest.mark.parametrize("layout", ["scripts", "bids"])
+@pytest.mark.parametrize("rated", [[ANN], [ANN, BOB]])
+def test_a_person_with_only_a_t2w_is_listed_once(folder, convert, tmp_path, layout, rated):
+    oasis3.write_scan(folder, ANN, 0, layout=layout)
+    image = oasis3.write_scan(folder, BOB, 0, layout=layout)
+    image.rename(image.with_name(image.name.replace("T1w", "T2w")))
+    assert column(convert(UDSb4_cdr=[rating(who, 0) for who in rated]), "subject") == [ANN]
+    excluded = read_exclusions(tmp_path / "m.csv")
+    assert excluded[["subject", "reason"]].to_numpy().tolist() == [[BOB, "no T1w image"]]
+
+
+def test_an_impossible_age_at_the_scan_is_reported(convert):
+    with pytest.raises(InputError, match="the days since make age 122, but people have 0 to 120"):
+        convert(1461, demographics=[demographics(ANN, 118)])
+
+
 def test_a_corrected_table_wins_and_other_copies_must_agree(folder, convert):
     original = oasis3.write_table(folder, "UDSb4_cdr", [rating(ANN, 0, mmse=29)])
     (folder / "copy.csv").write_text(original.read_text())

@@ -7,9 +7,10 @@ import pandas as pd
 from keras_ad.cohorts.sources.adni.forms import ADNIMERGE
 from keras_ad.cohorts.sources.ida.delivery import Delivery
 from keras_ad.cohorts.sources.ida.forms import APOERES, PTDEMOG
-from keras_ad.cohorts.sources.ida.people import age_from_birth, demographics, genotypes, with_person
+from keras_ad.cohorts.sources.ida.people import age_from_birth, demographics, genotypes
 from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR
 from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.nearest import with_person
 
 
 def naming(delivery: Delivery) -> Callable[[pd.Series], pd.Series]:

@@ -108,9 +108,7 @@ def _measured(table: pd.DataFrame, volumes: pd.DataFrame, source: str | pd.Serie
         image_number=numbers_in(table["imageuid"]),
         volumes_source=source,
     )
-    for name in ("gray_matter", "whole_brain", "csf", *_HORNS):
-        rows = without_impossible(rows, name, "the row's volumes")
-    return rows
+    return without_impossible(rows, "the row's volumes")
 
 
 def _present(table: pd.DataFrame, columns: list[str]) -> bool:

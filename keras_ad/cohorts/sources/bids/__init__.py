@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.sources.bids.clinica import cohort_by_id
+from keras_ad.cohorts.identity import cohort_by_id
+from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.sources.bids.keys import with_keys
-from keras_ad.cohorts.sources.bids.layout import Layout, take_layout
+from keras_ad.cohorts.sources.bids.layout import NO_SESSION, Layout, take_layout
 from keras_ad.cohorts.sources.bids.timing import with_ages, with_days, with_nearby_scores
 from keras_ad.cohorts.sources.bids.tsv import read_tsvs
 from keras_ad.cohorts.sources.bids.visits import visits_of, with_people
@@ -37,8 +38,9 @@ def read(download: Download) -> Found | None:
         scan=_scan_names(visits),
     )
     notes = tuple(_notes(layout, rows))
+    excluded = pd.concat([passed_over, exclusions(_without_rows(layout, rows), "no T1w image")])
     rows = rows.drop(columns=SCAFFOLDING, errors="ignore").dropna(axis=1, how="all")
-    return Found(rows, excluded=passed_over, notes=notes)
+    return Found(rows, excluded=excluded, notes=notes)
 
 
 def _scan_names(rows: pd.DataFrame) -> pd.Series:
@@ -51,6 +53,12 @@ def _first_runs(images: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     parts = [first_runs(rows.assign(scan=_scan_names(rows))) for rows in datasets]
     chosen, passed_over = map(pd.concat, zip(*parts, strict=True))
     return with_keys(chosen.drop(columns="scan")), passed_over
+
+
+def _without_rows(layout: Layout, rows: pd.DataFrame) -> pd.DataFrame:
+    """The people who have only other images, and whom no table lists."""
+    people = with_keys(layout.folders.assign(session=NO_SESSION, scan=layout.folders["subject"]))
+    return people[~people["person_key"].isin(rows["person_key"])]
 
 
 def _scanners(images: pd.Series) -> pd.DataFrame:

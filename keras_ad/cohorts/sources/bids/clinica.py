@@ -3,11 +3,10 @@
 import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.identity import person_key
+from keras_ad.cohorts.identity import cohort_by_id
 from keras_ad.cohorts.sources.oasis3.diagnosis import from_text
 from keras_ad.cohorts.tables.cells import Kind, Rating
 from keras_ad.cohorts.tables.dates import Date
-from keras_ad.cohorts.tables.distinct import on_distinct
 from keras_ad.cohorts.tables.table import Table
 
 OTHER_NAMES = {
@@ -16,11 +15,6 @@ OTHER_NAMES = {
     "cdr_global": "cdr",
     "sumbox": "cdr_sb",
     "education_level": "education",
-}
-COHORT_IDS = {
-    "ADNI": r"\d{3}_s_\d+",
-    "AIBL": r"aibl_\d+",
-    **{f"OASIS-{release}": rf"oas{release}_\d+" for release in "123"},
 }
 NO_VALUE = r"-[14](?:\.0)?"  # In ADNI and AIBL.
 OASIS3_SEXES = {"1": "M", "2": "F", "1.0": "M", "2.0": "F"}
@@ -39,18 +33,6 @@ _MEASURES |= {
 }
 _DATES = dict.fromkeys(("acq_time", "examination_date", "date_of_birth"), Date())
 TSV_KINDS: dict[str, Kind] = {**_MEASURES, **_DATES, "day": KINDS["day"]}
-
-
-def cohort_by_id(subjects: pd.Series) -> pd.Series:
-    """The public cohort that each ID comes from, or NaN."""
-    return on_distinct(_cohorts, subjects).astype("str")
-
-
-def _cohorts(subjects: pd.Series) -> pd.Series:
-    keys, cohorts = person_key(subjects), pd.Series(index=subjects.index, dtype="str")
-    for cohort, spelling in COHORT_IDS.items():
-        cohorts = cohorts.mask(keys.str.fullmatch(spelling), cohort)
-    return cohorts
 
 
 def manifest_values(table: Table, subjects: pd.Series) -> pd.DataFrame:

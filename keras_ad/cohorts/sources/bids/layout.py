@@ -8,9 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from keras_ad.cohorts.sources.download import Download
-from keras_ad.cohorts.tables.table import is_table, possible_headers
+from keras_ad.cohorts.tables.table import is_table
 
 NO_SESSION = ""
+IN_PERSON = re.compile(r"(.*)/(sub-[^/]+)/")
 _IN_SESSION = r"(.*)/(sub-[^/]+)/(?:(ses-[^/]+)/)?"
 T1W = re.compile(_IN_SESSION + r"anat/sub-[^/]+_T1w\.nii(?:\.gz)?")
 SCANS = re.compile(_IN_SESSION + r"sub-[^/]+_scans\.tsv")
@@ -26,6 +27,7 @@ class Layout:
     """Each table with its dataset: the path of a folder, or of a table that stands alone."""
 
     images: pd.DataFrame  # dataset, subject, session, image
+    folders: pd.DataFrame  # dataset, subject, for everyone who has one
     participants: dict[str, str]
     sessions: dict[str, str]
     scans: dict[str, str]
@@ -69,8 +71,9 @@ def take_layout(download: Download) -> Layout | None:
         for table in _loose_tables(download, for_images=bool(with_images)):
             participants[table] = min(with_images, default=table)
         download.take(participants)
+    folders = _folders(download, with_images)
     _take_the_rest(download, with_images)
-    layout = Layout(images, participants, sessions, scans)
+    layout = Layout(images, folders, participants, sessions, scans)
     return layout if layout.datasets else None
 
 
@@ -86,9 +89,15 @@ def _loose_tables(download: Download, for_images: bool) -> list[str]:
             and "subject" not in header
             and not header.isdisjoint(DESCRIPTIONS)
             and (may_be_per_person or "session_id" in header)
-            for header in possible_headers(path)
+            for header in download.headers(path)
         )
     ]
+
+
+def _folders(download: Download, datasets: set[str]) -> pd.DataFrame:
+    matches = map(IN_PERSON.match, download.files() if datasets else ())
+    people = {match.groups() for match in matches if match and match[1] in datasets}
+    return pd.DataFrame(sorted(people), columns=["dataset", "subject"], dtype="str")
 
 
 def _take_the_rest(download: Download, datasets: set[str]) -> None:

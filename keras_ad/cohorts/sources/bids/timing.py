@@ -1,17 +1,13 @@
 """When each session took place, and what follows from that: the age, and the nearest scores."""
 
-from typing import cast
-
 import pandas as pd
 
-from keras_ad.cohorts.columns import KINDS
-from keras_ad.cohorts.tables.cells import Quantity
+from keras_ad.cohorts.columns import AGE, KINDS
 from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR
 from keras_ad.cohorts.tables.distinct import on_distinct
-from keras_ad.cohorts.tables.faults import FAULTS, combined
+from keras_ad.cohorts.tables.faults import FAULTS, with_faults
 from keras_ad.cohorts.tables.nearest import with_nearest
 
-AGE = cast(Quantity, KINDS["age"])
 DAYS_PER_MONTH = DAYS_PER_YEAR / 12
 SCORES = (["mmse"], ["cdr"], ["cdr_sb"], ["faq"], ["diagnosis", "other_dementia"])
 
@@ -71,7 +67,7 @@ def with_nearby_scores(visits: pd.DataFrame, max_gap_days: int) -> pd.DataFrame:
             )
             values = {name: visits[name].fillna(nearest[name]) for name in names}
             visits = visits.assign(**values, **gaps)
-        visits = visits.assign(**{FAULTS: combined(visits[FAULTS], nearest[FAULTS])})
+        visits = with_faults(visits, nearest[FAULTS])
     return visits
 
 

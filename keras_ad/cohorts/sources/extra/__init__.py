@@ -13,7 +13,7 @@ from keras_ad.cohorts.sources.extra.columns import with_our_names
 from keras_ad.cohorts.sources.extra.rows import Pairing, has_both_studies, pair_rows
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.roster import Roster
-from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.faults import FAULTS, with_faults
 from keras_ad.cohorts.tables.headings import column_name
 from keras_ad.cohorts.tables.table import Table, any_tables
 from keras_ad.errors import InputError
@@ -64,8 +64,8 @@ def _joined(found: Found, roster: Roster, path: Path, table: Table, pairing: Pai
 
     rows = _with_columns(roster.rows, found.rows.index, new, table, columns)
     rows = _with_volumes_source(rows, roster.rows, new, path)
-    faults = combined(combined(faults_of(rows), new[FAULTS]), pairing.faults.reindex(rows.index))
-    rows = rows.assign(**{FAULTS: faults}).set_axis(found.rows.index)
+    rows = with_faults(with_faults(rows, new[FAULTS]), pairing.faults.reindex(rows.index))
+    rows = rows.set_axis(found.rows.index)
 
     added = [name if name in COLUMNS else table.headings[name] for name in columns]
     notes = [

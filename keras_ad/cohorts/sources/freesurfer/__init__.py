@@ -9,7 +9,7 @@ from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.sources.freesurfer import folders, tables
 from keras_ad.cohorts.sources.roster import Roster
-from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.faults import FAULTS, with_faults
 from keras_ad.cohorts.volumes import MEASUREMENTS
 from keras_ad.errors import InputError
 
@@ -107,8 +107,7 @@ def _with_volumes(rows: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     new = new.set_axis(rows.index)
     kept = new["name"].isna().to_numpy()
     old = rows.reindex(columns=MEASUREMENTS).astype(new[MEASUREMENTS].dtypes)
-    return rows.assign(
+    return with_faults(rows, new[FAULTS]).assign(
         **{name: old[name].where(kept, new[name].array) for name in MEASUREMENTS},
         **{name: rows[name].where(kept) for name in rows.columns.intersection(ABOUT_VOLUMES)},
-        **{FAULTS: combined(faults_of(rows), new[FAULTS])},
     )

@@ -16,7 +16,7 @@ from keras_ad.cohorts.sources.freesurfer.volumes import (
     with_volumes,
 )
 from keras_ad.cohorts.tables.cells import Quantity
-from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.faults import FAULTS, faults_by
 from keras_ad.cohorts.tables.sheets import WORKBOOKS, sheets
 from keras_ad.cohorts.tables.table import Table, read_table
 from keras_ad.errors import InputError
@@ -101,7 +101,7 @@ def _runs(rows: pd.DataFrame) -> pd.DataFrame:
         raise InputError(*problems)
     by_run = rows.groupby("name", sort=False)
     runs = by_run.first().assign(is_dkt=by_run["is_dkt"].any())
-    runs[FAULTS] = rows.dropna(subset=FAULTS).groupby("name")[FAULTS].agg("\n".join)
+    runs[FAULTS] = faults_by(rows, "name")
     runs = runs.reset_index().set_index("place").rename_axis(None)
     measures = runs.drop(columns=["name", "is_dkt", FAULTS])
     sources = [

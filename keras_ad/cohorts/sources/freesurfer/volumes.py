@@ -5,9 +5,9 @@ from functools import cache
 
 import pandas as pd
 
-from keras_ad.cohorts.columns import VOLUME_LIMITS, VOLUMES
+from keras_ad.cohorts.columns import VOLUMES
+from keras_ad.cohorts.sources.derived import without_impossible
 from keras_ad.cohorts.tables.cells import letters_and_digits
-from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
 
 SIDES = {"left": "lh", "right": "rh"}
 DKT = "DKT atlas"
@@ -40,18 +40,7 @@ def method(tool: str, *remarks: str) -> str:
 
 def with_volumes(runs: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
     """Both have a row for each run, indexed by its place. Impossible volumes go to `FAULTS`."""
-    volumes, faults = _volumes(measures).round(6), faults_of(runs)
-    for name, limits in VOLUME_LIMITS.items():
-        impossible = volumes[name].notna() & ~limits.allows(volumes[name])
-        messages = [
-            f"{place}: {name} cannot be {mm3:.10g} mm3, as people have {limits.lowest:.10g} to "
-            f"{limits.highest:.10g}. Correct the segmentation, or leave it out."
-            for place, mm3 in volumes.loc[impossible, name].items()
-        ]
-        listed = pd.Series(messages, volumes.index[impossible], dtype="str")
-        faults = combined(faults, listed.reindex(volumes.index))
-        volumes[name] = volumes[name].mask(impossible)
-    return runs.assign(**volumes, **{FAULTS: faults})
+    return without_impossible(runs.assign(**_volumes(measures).round(6)), "the run's measures")
 
 
 def _volumes(measures: pd.DataFrame) -> pd.DataFrame:

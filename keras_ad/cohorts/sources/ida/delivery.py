@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_ad.cohorts.disk.matching import listed
 from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.ida.forms import Form
@@ -17,8 +18,6 @@ from keras_ad.cohorts.sources.ida.studies import AIBL, Study
 from keras_ad.cohorts.sources.ida.tree import read_tree
 from keras_ad.cohorts.tables.table import is_table
 from keras_ad.errors import InputError
-
-MOST_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -111,8 +110,6 @@ def _notes(
     names = ", ".join(path.name for path in used)
     notes = [f"{study.name}: read {names}, and found {images} images on disk."]
     if unused:
-        names = ", ".join(sheet.path.name for sheet in unused[:MOST_NAMES_SHOWN])
-        more = len(unused) - MOST_NAMES_SHOWN
-        names += f" and {more} more" if more > 0 else ""
+        names = listed([sheet.path.name for sheet in unused])
         notes.append(f"{study.name}: not needed, or replaced by a later download: {names}.")
     return tuple(notes)

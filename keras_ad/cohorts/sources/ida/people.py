@@ -4,7 +4,7 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import KINDS
 from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR, EPOCH, days
-from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
+from keras_ad.cohorts.tables.faults import FAULTS
 
 
 def demographics(ptdemog: pd.DataFrame) -> pd.DataFrame:
@@ -23,18 +23,6 @@ def demographics(ptdemog: pd.DataFrame) -> pd.DataFrame:
 def genotypes(apoeres: pd.DataFrame) -> pd.DataFrame:
     alleles = KINDS["apoe"].parse(apoeres["apgen1"] + "/" + apoeres["apgen2"])
     return apoeres[["subject", FAULTS]].assign(apoe=apoeres["genotype"].fillna(alleles))
-
-
-def with_person(scans: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
-    """Add the first value that the person has in each column. It replaces one that is there."""
-    people = facts.drop(columns=FAULTS).groupby("subject").first()
-    values = people.reindex(scans["subject"]).set_axis(scans.index)
-    for name in values.columns.intersection(scans.columns):
-        values[name] = values[name].fillna(scans[name])
-    faults = facts.dropna(subset=FAULTS).groupby("subject")[FAULTS].agg("\n".join)
-    return scans.assign(
-        **values, **{FAULTS: combined(faults_of(scans), scans["subject"].map(faults))}
-    )
 
 
 def age_from_birth(scans: pd.DataFrame) -> pd.Series:

@@ -44,7 +44,7 @@ def as_found(
         exclusions(pd.DataFrame({"subject": unseen, "scan": unseen}), lacking),
     ]
     rows = _with_ids(rows, named).assign(cohort=delivery.study.name, age=rows["age"].round(2))
-    rows = without_impossible(rows, "age", "the dates of birth and of the visit")
+    rows = without_impossible(rows, "the dates of birth and of the visit")
     filled = [name for name in COLUMNS if name in rows and rows[name].notna().any()]
     return Found(
         rows[[*filled, FAULTS]],

@@ -10,6 +10,7 @@ import pandas as pd
 from keras_ad.cohorts.columns import KINDS, PATHS, VOLUME_LIMITS
 from keras_ad.cohorts.problems import Problems
 from keras_ad.cohorts.sources.copies import merged_copies
+from keras_ad.cohorts.sources.derived import without_impossible
 from keras_ad.cohorts.sources.download import Download
 from keras_ad.cohorts.sources.found import Found
 from keras_ad.cohorts.tables.cells import Quantity
@@ -146,8 +147,9 @@ def _with_volumes(rows: pd.DataFrame) -> pd.DataFrame:
     if "etiv" not in rows:
         return rows
     icv = rows["etiv"] * MM3_PER_CM3
-    return rows.drop(columns=["etiv", "nwbv"], errors="ignore").assign(
+    rows = rows.drop(columns=["etiv", "nwbv"], errors="ignore").assign(
         icv=icv,
         whole_brain=(icv * rows.get("nwbv", np.nan)).round(),
         volumes_source=pd.Series("OASIS eTIV and nWBV", rows.index).where(icv.notna()),
     )
+    return without_impossible(rows, "eTIV and nWBV")

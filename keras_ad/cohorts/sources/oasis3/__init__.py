@@ -19,7 +19,8 @@ FROM_SIDECARS = ["field_strength", "manufacturer"]
 def add(download: Download, found: Found) -> Found | None:
     """Sessions that were found in a BIDS folder are joined to the original tables too."""
     tables, notes = forms.take_forms(download)
-    own, passed_over = first_runs(images.take_images(download))
+    t1w, imaged = images.take_images(download)
+    own, passed_over = first_runs(t1w)
     converted, found = _without_oasis3(found)
     if not tables and own.empty and converted.empty:
         return None
@@ -29,14 +30,13 @@ def add(download: Download, found: Found) -> Found | None:
 
     scans = _sessions([own, converted], tables)
     rows = with_forms(scans, tables, download.max_gap_days).assign(cohort=COHORT)
-    unscanned = _unscanned(rows, tables)
     if count := rows["image"].count():
         notes.append(f"{COHORT} sessions with a T1w image: {count}.")
     if missing := forms.missing_files(tables):
         notes.append(f"{COHORT} tables that are missing: {', '.join(missing)}.")
     if "cdr" in converted:
         notes.append("Clinica may have mixed up OASIS-3's scores: give the original tables too.")
-    excluded = pd.concat([passed_over, exclusions(unscanned, "no MR session")])
+    excluded = pd.concat([passed_over, _unscanned(rows, tables, imaged, found.excluded)])
     ours = Found(rows.dropna(axis=1, how="all"), excluded=excluded, notes=tuple(notes))
     return Found.pooled([found, ours])
 
@@ -67,7 +67,11 @@ def _sessions(with_images: list[pd.DataFrame], tables: forms.Tables) -> pd.DataF
     return scans.drop_duplicates("scan")
 
 
-def _unscanned(rows: pd.DataFrame, tables: forms.Tables) -> pd.DataFrame:
-    people = pd.concat([rows["subject"], *(table["subject"] for table in tables.values())])
-    absent = people[~people.isin(rows["subject"])].unique()
-    return pd.DataFrame({"subject": absent, "scan": absent})
+def _unscanned(
+    rows: pd.DataFrame, tables: forms.Tables, imaged: set[str], excluded: pd.DataFrame
+) -> pd.DataFrame:
+    """The exclusions of the people who have neither a row nor an exclusion yet."""
+    people = imaged.union(*(table["subject"] for table in tables.values()))
+    absent = pd.Series(sorted(people.difference(rows["subject"], excluded["subject"])), dtype="str")
+    why = absent.isin(imaged).map({True: "no T1w image", False: "no MR session"})
+    return exclusions(pd.DataFrame({"subject": absent, "scan": absent}), why)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUME_LIMITS
+from keras_ad.cohorts.sources.derived import without_impossible
 from keras_ad.cohorts.sources.oasis3 import forms
 from keras_ad.cohorts.sources.oasis3.diagnosis import DIAGNOSIS
 from keras_ad.cohorts.tables.dates import DAYS_PER_YEAR
-from keras_ad.cohorts.tables.faults import FAULTS, combined, faults_of
-from keras_ad.cohorts.tables.nearest import with_nearest
+from keras_ad.cohorts.tables.faults import FAULTS
+from keras_ad.cohorts.tables.nearest import with_nearest, with_person
 
 # Where forms overlap, the one that is trusted most comes first.
 RATED = (forms.RATINGS, forms.ADRC)
@@ -42,17 +43,13 @@ def _stacked(tables: forms.Tables, wanted: Sequence[forms.Form]) -> pd.DataFrame
 
 
 def _with_constants(scans: pd.DataFrame, tables: forms.Tables) -> pd.DataFrame:
-    known = _stacked(tables, PERSONAL).reindex(columns=["subject", *CONSTANTS])
-    people = known.groupby("subject").first().reindex(scans["subject"]).set_axis(scans.index)
-    people["age"] = (people.pop("age_at_entry") + scans["day"] / DAYS_PER_YEAR).round(2)
-    values = {name: given.where(given.notna(), scans.get(name)) for name, given in people.items()}
-
-    faults = faults_of(scans)
-    for form, rows in tables.items():
-        if not form.is_dated:
-            by_person = rows.groupby("subject")[FAULTS].first()
-            faults = combined(faults, scans["subject"].map(by_person))
-    return scans.assign(**values, **{FAULTS: faults})
+    # A wrong score at one visit must not stop the person's other visits.
+    facts = {form: rows.drop(columns=[FAULTS] * form.is_dated) for form, rows in tables.items()}
+    known = _stacked(facts, PERSONAL).reindex(columns=["subject", *CONSTANTS, FAULTS])
+    scans = with_person(scans, known)
+    age = (scans.pop("age_at_entry") + scans["day"] / DAYS_PER_YEAR).round(2)
+    scans["age"] = age.where(age.notna(), scans.get("age"))
+    return without_impossible(scans, "the age at entry and the days since")
 
 
 def _with_diagnosis(scans: pd.DataFrame, tables: forms.Tables, max_gap_days: int) -> pd.DataFrame:

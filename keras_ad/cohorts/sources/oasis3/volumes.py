@@ -4,10 +4,10 @@ import pandas as pd
 
 from keras_ad.cohorts.columns import VOLUME_LIMITS
 from keras_ad.cohorts.sources.derived import without_impossible
+from keras_ad.cohorts.sources.freesurfer.volumes import SIDES
 from keras_ad.cohorts.tables.cells import Kind, Quantity
 from keras_ad.cohorts.tables.faults import FAULTS
 
-SIDES = {"left": "lh", "right": "rh"}
 HEADINGS = {
     "intracranialvol": "icv",
     "totalgrayvol": "gray_matter",
@@ -27,7 +27,6 @@ TEXTS = ("fs_qc_status", "version", "fs_fsdata_id")
 
 def volumes(rows: pd.DataFrame) -> pd.DataFrame:
     """Of a session that was processed twice, the newer version comes first."""
-    texts = rows.reindex(columns=list(TEXTS)).astype("str")
     measured = rows.reindex(columns=list(HEADINGS)).rename(columns=HEADINGS)
     for ventricle, horn in HORNS.items():
         measured[ventricle] += rows.get(horn, 0)
@@ -36,15 +35,14 @@ def volumes(rows: pd.DataFrame) -> pd.DataFrame:
     measured = measured.assign(whole_brain=brain.round(3), csf=(measured["icv"] - brain).round(3))
     has_volumes = measured.notna().any(axis=1)
     measured[FAULTS] = rows[FAULTS]
-    for name in ("whole_brain", "csf", *HORNS):
-        measured = without_impossible(measured, name, "the row's volumes")
+    measured = without_impossible(measured, "the row's volumes")
 
-    in_id = texts["fs_fsdata_id"].str.extract(r"(?i)freesurfer(\d)(\d)")
-    version = texts["version"].str.extract(r"(?<![\d.])(\d\.\d)", expand=False)
+    in_id = rows["fs_fsdata_id"].str.extract(r"(?i)freesurfer(\d)(\d)")
+    version = rows["version"].str.extract(r"(?<![\d.])(\d\.\d)", expand=False)
     version = version.fillna(in_id[0] + "." + in_id[1])
     source = "FreeSurfer " + (version + " ").fillna("") + "(OASIS-3 table)"
     measured["volumes_source"] = source.where(has_volumes)
 
-    failed = texts["fs_qc_status"].str.contains("quarantine|fail", case=False)
+    failed = rows["fs_qc_status"].str.contains("quarantine|fail", case=False)
     result = measured.mask(failed, axis=0)
     return result.loc[version.sort_values(ascending=False, kind="stable").index]
