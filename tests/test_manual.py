@@ -67,8 +67,8 @@ def table_rows(page, heading):
     return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table[1].splitlines()]
 
 
-def run_python(page, **given):
-    names = {"__name__": page.stem, **given}
+def run_python(page):
+    names = {"__name__": page.stem}
     for code in blocks(page, "python"):
         exec(compile(code, page.name, "exec"), names)
     return names
@@ -176,9 +176,8 @@ def test_the_tutorials_and_the_python_examples_run(newcomer, script, monkeypatch
 
     for code in blocks(NOT_RUN, "python"):
         compile(code, NOT_RUN.name, "exec")
-    given = {"duplicates.md": {"rows": read_manifest(PREPARED), "cache": Path("cache")}}
     for page in sorted(set(PAGES) - {NOT_RUN, DOCS / "experiments.md"}):
-        run_python(page, **given.get(page.name, {}))
+        run_python(page)
 
     Path("depth.py").write_text(*blocks(DOCS / "experiments.md", "python"))
     shutil.copy(ROOT / "experiments" / "multi_roi" / "paper.py", ".")
