@@ -16,9 +16,10 @@ from table import replace_rows
 
 # The function that yields a group's rows, and about how many minutes it takes on two cores.
 GROUPS = {
-    "job": ("whole_job:rows", 10),
-    "multi-roi": ("training_step:rows", 3),
-    "vi-adim": ("vit_step:rows", 3),
+    "job": ("whole_job:short", 12),
+    "longer-job": ("whole_job:longer", 17),
+    "multi-roi": ("training_step:rows", 5),
+    "vi-adim": ("vit_step:rows", 4),
     "vi-adim-fold": ("vit_fold:rows", 2),
     "smmt": ("smmt_step:rows", 2),
     "sparse": ("sparse_attention:rows", 5),
@@ -26,11 +27,11 @@ GROUPS = {
     "cores": ("preprocessing:by_cores", 3),
     "best": ("recipes:rows", 7),
     "tables": ("commands:tables", 1),
-    "scale": ("scale:rows", 3),
+    "scale": ("scale:rows", 6),
     "small": ("commands:small", 5),
     "large": ("commands:large", 7),
     "demo": ("commands:demo", 5),
-    "manifest": ("indexing:rows", 3),
+    "manifest": ("indexing:rows", 4),
     "search": ("search_memory:rows", 3),
     "slice-maps": ("explaining:rows", 2),
     "serving": ("serving:rows", 5),
@@ -52,7 +53,7 @@ def main() -> None:
     minutes = ", ".join(f"{name} {minutes}" for name, (_, minutes) in GROUPS.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Minutes: {minutes}.")
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, metavar="GROUP")
-    parser.add_argument("--heads", type=int, choices=range(1, 5), default=2, help="beside ANTsPy")
+    parser.add_argument("--heads", type=int, choices=range(1, 5), default=4, help="beside ANTsPy")
     parser.add_argument(
         "--ants", type=Path, default=HERE.parent / ".venv/ants/bin/python", help="ANTsPy's Python"
     )

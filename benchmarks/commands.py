@@ -14,7 +14,8 @@ from keras_ad.files import read_json
 from keras_ad.runs.folder import RunFolder
 
 MOST_SECONDS_FOR_HELP, MOST_SECONDS_AGAIN, MOST_SECONDS_FOR_TABLES = 0.3, 3, 60
-KEEP_THEIR_WORK = ("preprocess", "train", "run", "explain", "audit", "tune", "export", "demo")
+# `manifest` lists its sources each time, and `report` is there to write a page anew.
+KEEP_NO_WORK = ("manifest", "report")
 
 
 class Call:
@@ -69,7 +70,7 @@ def both_ways(commands: list[Call], functions: list[Call], given: str) -> Iterat
     for call, twin in zip(commands, functions, strict=True):
         command, function = cost_of(*call.command()), cost_of(*twin.function())
         yield Row(call.title, given, f"{command}; from Python {function.seconds:.3g} s")
-        if call.name in KEEP_THEIR_WORK:
+        if call.name not in KEEP_NO_WORK:
             again[call.title] = cost_of(*call.command()).seconds
     yield Row(
         "Finished steps, run again",

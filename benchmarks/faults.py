@@ -54,6 +54,7 @@ STATUS = {SIGKILL: -signal.SIGKILL, CTRL_C: 130, FULL_DISK: 2}
 # These hold times, dates or energy, so only their presence is compared.
 VARYING = ("*.html", "*.pdf", "*.md", "*.keras", "*.pb", "energy.json", "export.json", "events.*")
 VARYING += (".trained", ".tuned", ".preprocessed", ".manifest-hash")
+VARYING += (".explanation", ".audited", ".predicted")
 SECONDS_FOR_WORKERS_TO_END = 10
 
 

@@ -12,9 +12,9 @@ from table import Row
 
 from keras_ad.runs.folder import RunFolder
 
-PEOPLE, EPOCHS, TARGET = 28, 3, 2
+PEOPLE, TARGET = 28, 2
 # Ten times the paper's rate, so that so few steps learn something.
-SETTINGS = [f"--epochs={EPOCHS}", "--set=training.learning_rate=1e-3"]
+SETTINGS = ["--set=training.learning_rate=1e-3"]
 TOY = ["--set=regions.shape=[4, 8, 8]", "--folds=3"]
 
 
@@ -24,15 +24,25 @@ def auc(predictions: Path) -> str:
     return f"AUC {mean:.2f}"
 
 
-def rows(bench: Bench) -> Iterator[Row]:
+def short(bench: Bench) -> Iterator[Row]:
+    return rows(bench, epochs=3, frameworks=("PyTorch", "Keras"))
+
+
+def longer(bench: Bench) -> Iterator[Row]:
+    """Beside the faster peer."""
+    return rows(bench, epochs=10, frameworks=("PyTorch",))
+
+
+def rows(bench: Bench, epochs: int, frameworks: tuple[str, ...]) -> Iterator[Row]:
     cohort, run = cohorts.brains(bench.work / "cohort", PEOPLE), RunFolder(bench.work / "run")
-    ours = cost_of(COMMAND, "train", cohort, "--out", run.path, *SETTINGS, *TOY * bench.toy)
-    for framework in ("PyTorch", "Keras"):
+    options = [f"--epochs={epochs}", *SETTINGS, *TOY * bench.toy]
+    ours = cost_of(COMMAND, "train", cohort, "--out", run.path, *options)
+    for framework in frameworks:
         out = bench.work / framework
         peer = cost_of(sys.executable, HERE / "plain_script.py", framework, run.path, out)
         ratio = peer.seconds / ours.seconds
         yield Row(
-            f"`train`, 7 folds of {EPOCHS} epochs, with its report",
+            f"`train`, 7 folds of {epochs} epochs, with its report",
             f"{PEOPLE} brains of 1 mm, 2,320 tokens",
             f"{ours}, {auc(run.predictions)}",
             f"Plain script in {framework}: {peer}, {auc(out / 'predictions.csv')}",

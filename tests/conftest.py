@@ -1,4 +1,3 @@
-import gc
 import os
 import runpy
 import sys
@@ -11,11 +10,11 @@ import pandas as pd
 import pytest
 from paper_scripts import EXPERIMENTS
 
+from keras_ad.collector import collect_less_often
 from keras_ad.jobs import Workers
 from keras_ad.settings.study import load_settings
 
-# With TensorFlow loaded, the usual threshold spends 6% of the time on looking for garbage.
-gc.set_threshold(50_000)
+collect_less_often()
 
 
 @pytest.fixture(scope="session")

@@ -245,6 +245,10 @@ def test_scans_and_folds_equal_the_local_ones_though_a_worker_is_killed(
     pd.testing.assert_frame_equal(far, near, check_exact=True)
     assert far["p_AD"].nunique() == 8
 
+    near = keras_ad.predict("near/run", aligned, "near.csv").table
+    with keras_ad.cluster(dask.address):
+        pd.testing.assert_frame_equal(keras_ad.predict("near/run", aligned, "far.csv").table, near)
+
 
 def test_the_loss_of_the_scheduler_ends_the_work(dask):
     """Last, since the others need that scheduler."""

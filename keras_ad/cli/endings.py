@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from keras_ad.collector import collect_less_often
 from keras_ad.errors import ClusterError, InputError, JobsFailed
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def run_app(app: typer.Typer) -> None:
+    collect_less_often()
     try:
         with _calm_at_ctrl_c():
             app()

@@ -127,7 +127,7 @@ def explain(
         evaluations=evaluations,
         jobs=jobs,
     )
-    show_exhibits(explained.exhibits, explained.page)
+    typer.echo(f"{explained.summary}\n\nReport: {explained.page}")
 
 
 app.command()(with_scheduler(audit))
@@ -165,6 +165,7 @@ def export(
 
 
 @app.command()
+@with_scheduler
 def predict(
     model: o.StoredModel,
     source: o.ScanOrManifest,

@@ -21,6 +21,7 @@ from keras_ad.errors import InputError
 from keras_ad.evaluation.predictions import has_role
 from keras_ad.files import fingerprint
 from keras_ad.settings.study import Settings
+from keras_ad.settings.training import Precision
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ class Plan:
     @property
     def on_slices(self) -> bool:
         return self.settings.kind.sees_slices and "mri" in self.inputs
+
+    @property
+    def precision(self) -> Precision:
+        """Without images there are so few tokens that bfloat16's casts cost more than it saves."""
+        asked = self.settings.training.precision
+        return "float32" if asked == "auto" and "mri" not in self.inputs else asked
 
     @property
     def is_synthetic(self) -> bool:
@@ -180,7 +187,7 @@ def prepare_run(
             notes=plan.notes + shared_heads(joined, settings.split.by != "slice"),
         )
     except InputError as error:
-        raise InputError(*failures.values(), *error.problems) from error
+        raise error.after(*failures.values()) from error
 
 
 def _with_affine_images(rows: pd.DataFrame) -> pd.DataFrame:

@@ -12,11 +12,9 @@ from keras_ad.explanations.highlights import head_of
 from keras_ad.explanations.maps import METHODS, ExplainedSlices
 from keras_ad.imaging.regions import region_mask
 from keras_ad.imaging.template import template
-from keras_ad.settings.regions import REGION_PAIRS
+from keras_ad.settings.regions import ATLAS_REGIONS
 
-REGIONS = sorted(
-    [*REGION_PAIRS, "amygdala_left", "amygdala_right", "ventricle_left", "ventricle_right"]
-)
+REGIONS = sorted(ATLAS_REGIONS)
 AREA, OUTSIDE = "area", "outside_the_head"
 
 

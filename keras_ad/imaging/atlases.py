@@ -1,7 +1,8 @@
 """Five atlases, and where each of them puts a region on the template's grid."""
 
 from collections.abc import Iterable
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import nibabel as nib
@@ -85,6 +86,13 @@ def atlas_file(name: str) -> Path:
 
 def atlases_defining(region: str) -> list[str]:
     return [atlas for atlas, regions in LABELS.items() if region in regions]
+
+
+def atlas_masks(region: str, side: str) -> list[np.ndarray]:
+    """Of each atlas that has the region. Threads, since the first use of one unpacks it."""
+    with ThreadPoolExecutor() as threads:
+        masks = partial(atlas_mask, region=region, side=side)
+        return list(threads.map(masks, atlases_defining(region)))
 
 
 def atlas_mask(atlas: str, region: str, side: str) -> np.ndarray:

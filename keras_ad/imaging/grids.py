@@ -19,7 +19,7 @@ MARGIN_MM = 6
 def from_nifti(image: nib.Nifti1Image) -> sitk.Image:
     axes, origin = nib.affines.to_matvec(image.affine)
     spacing = nib.affines.voxel_sizes(image.affine)
-    converted = sitk.GetImageFromArray(np.asarray(image.dataobj).T)
+    converted = _from_voxels(np.asarray(image.dataobj))
     converted.SetOrigin(origin)
     converted.SetSpacing(spacing)
     converted.SetDirection((axes / spacing).ravel())
@@ -37,9 +37,14 @@ def voxels_of(image: sitk.Image) -> np.ndarray:
 
 
 def image_like(grid: sitk.Image, voxels: np.ndarray) -> sitk.Image:
-    image = sitk.GetImageFromArray(voxels.T)
+    image = _from_voxels(voxels)
     image.CopyInformation(grid)
     return image
+
+
+def _from_voxels(voxels: np.ndarray) -> sitk.Image:
+    """SimpleITK would reorder them too, but several times slower."""
+    return sitk.GetImageFromArray(np.ascontiguousarray(voxels.T))
 
 
 def in_unit_range(image: sitk.Image) -> sitk.Image:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_ad.errors import InputError
-from keras_ad.imaging.atlases import atlas_mask, atlases_defining
+from keras_ad.imaging.atlases import atlas_masks
 from keras_ad.imaging.boxes import Grid, box_slices
 from keras_ad.settings.regions import Box, Regions
 
@@ -22,7 +22,7 @@ class Instance:
 def region_mask(name: str) -> np.ndarray:
     """Lines 1-5: a region such as `hippocampus_left`, on the template's grid."""
     region, side = name.rsplit("_", maxsplit=1)
-    return majority([atlas_mask(atlas, region, side) for atlas in atlases_defining(region)])
+    return majority(atlas_masks(region, side))
 
 
 def majority(masks: Sequence[np.ndarray]) -> np.ndarray:

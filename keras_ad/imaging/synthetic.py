@@ -14,20 +14,16 @@ from keras_ad.files import atomic, fingerprint
 from keras_ad.imaging.synthetic_heads import Space, make_anatomy, make_head
 from keras_ad.jobs import default_jobs
 from keras_ad.progress import Progress
-from keras_ad.settings.regions import REGION_PAIRS
+from keras_ad.settings.regions import ATLAS_REGIONS
 
 # Raise this when the same arguments would give other heads.
 GENERATOR_VERSION = 1
 GIB_PER_JOB = 0.5
 VOXEL_MM_RANGE = (1, 8)
 
-ATROPHY_SITES = (
-    *REGION_PAIRS,
-    *("amygdala_left", "amygdala_right", "ventricle_left", "ventricle_right"),
-)
 ALZHEIMER_PATTERN = tuple(
     site
-    for site in ATROPHY_SITES
+    for site in ATLAS_REGIONS
     if site.startswith(("hippocampus", "entorhinal", "amygdala", "ventricle"))
 )
 
@@ -106,9 +102,9 @@ def _invent_person(number: int, rng: np.random.Generator) -> Person:
 def _check(people: int, seed: int, voxel_mm: float, space: str, atrophy_in: Sequence[str]) -> None:
     finest, coarsest = VOXEL_MM_RANGE
     problems = [
-        f"Atrophy cannot be planted in {site}. Choose from {', '.join(ATROPHY_SITES)}."
+        f"Atrophy cannot be planted in {site}. Choose from {', '.join(ATLAS_REGIONS)}."
         for site in atrophy_in
-        if site not in ATROPHY_SITES
+        if site not in ATLAS_REGIONS
     ]
     if people < 1:
         problems.append(f"A synthetic cohort cannot have {people} people. Ask for 1 or more.")

@@ -17,6 +17,8 @@ THREAD_VARIABLES = (
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
+# glibc would return each large array to the system, and fault the next one in page by page.
+KEEPING_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 def cores() -> int:
@@ -33,6 +35,8 @@ class Needs:
     """The user's `--jobs`."""
     most: int | None = None
     """How many jobs there are, if that is known."""
+    keeps_memory: bool = False
+    """Whether a worker holds on to what it has freed."""
 
     @property
     def limit(self) -> int | None:
@@ -65,10 +69,11 @@ class Machine:
 
     def shares(self, count: int, needs: Needs) -> list[dict[str, str]]:
         """The environment of each of that many workers."""
-        threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, self.cores // max(1, count))))
+        each = dict.fromkeys(THREAD_VARIABLES, str(max(1, self.cores // max(1, count))))
+        each |= KEEPING_MEMORY if needs.keeps_memory else {}
         if gpus := {"own": list(self.gpus), "none": [""], "any": []}[needs.gpu]:
-            return [threads | {VISIBLE: gpus[number % len(gpus)]} for number in range(count)]
-        return [threads] * count
+            return [each | {VISIBLE: gpus[number % len(gpus)]} for number in range(count)]
+        return [each] * count
 
 
 class JobCount(int):

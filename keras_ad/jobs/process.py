@@ -17,6 +17,7 @@ from typing import Any
 from joblib.externals import loky
 from joblib.externals.loky.backend import resource_tracker
 
+from keras_ad.collector import collect_less_often
 from keras_ad.jobs.outcomes import attempt
 from keras_ad.quiet import silenced
 
@@ -53,7 +54,7 @@ class Process:
     def _new_executor(self) -> loky.ProcessPoolExecutor:
         start_trackers()
         return loky.ProcessPoolExecutor(
-            1, initializer=_end_with, initargs=(self._lifeline,), env=self._environment
+            1, initializer=_begin, initargs=(self._lifeline,), env=self._environment
         )
 
 
@@ -79,6 +80,11 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _begin(lifeline: Connection) -> None:
+    _end_with(lifeline)
+    collect_less_often()
 
 
 def _end_with(lifeline: Connection) -> None:

@@ -1,6 +1,5 @@
-"""An audit as a page, and as lines for a terminal."""
+"""An audit as a page."""
 
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from keras_ad.reports.pages import png, write_page
 
 PANEL_INCHES = 4
 PIXELS_PER_INCH = 100
-LINE_WIDTH = 100
 
 
 def write_audit_page(
@@ -61,19 +59,3 @@ def reliability(calibration: Calibration, classes: Sequence[str]) -> Figure:
         axes.set(ylabel="Observed share", xlim=(-0.04, 1.06), ylim=(-0.06, 1.04), aspect="equal")
         axes.spines[["top", "right"]].set_visible(False)
     return figure
-
-
-def as_text(findings: Findings) -> str:
-    lines = []
-    for check in findings.worst_first():
-        interval = f" ({check.interval_in_words})" * bool(check.interval)
-        figure = f"{check.measure}: {check.figure_in_words}{interval}"
-        lines += [f"{check.verdict.upper()}  {check.question} {figure}", _indented(check.sentence)]
-    lines += ["", "Not checked:"] * bool(findings.not_checked)
-    lines += [_indented(f"{each.question} {each.reason}") for each in findings.not_checked]
-    return "\n".join([*lines, "", findings.tally()])
-
-
-def _indented(text: str) -> str:
-    lines = textwrap.wrap(text, LINE_WIDTH - 6, break_long_words=False, break_on_hyphens=False)
-    return textwrap.indent("\n".join(lines), " " * 6)

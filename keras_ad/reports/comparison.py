@@ -57,7 +57,7 @@ def _scores(runs: Runs, paired: list[str]) -> ResultTable:
     lines = [(name, run, run.metrics["model"]) for name, run in runs.items()]
     # Runs on the first one's folds have its baselines.
     for name in [name for name in runs if name not in paired]:
-        _, *baselines = scores.contenders(runs[name].metrics).items()
+        baselines = scores.baselines(runs[name].metrics).items()
         suffix = "" if name == first else f" ({name})"
         lines += [(title + suffix, runs[name], values) for title, values in baselines]
     rows = [

@@ -19,13 +19,15 @@ from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
 
 Shown = TypeVar("Shown", ResultTable, ResultFigure)
-ROMAN = ("i", "ii", "iii", "iv", "v", "vi")
+ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii")
 
 
 def titled(title: str, exhibit: Shown) -> Shown:
     """Under a title such as "Table 3b. MRI only" or "Table IV. AUC". Its number names its files."""
     words = "_".join(re.findall(r"\w+", title.partition(".")[0].lower()))
-    words = re.sub(r"(?<=_)[iv]+(?=b?$)", lambda roman: str(ROMAN.index(roman[0]) + 1), words)
+    words = re.sub(
+        rf"(?<=_)({'|'.join(ROMAN)})(?=b?$)", lambda roman: str(ROMAN.index(roman[0]) + 1), words
+    )
     name = re.sub(r"_(?=\d)", "", words)
     return replace(exhibit, name=name, title=title)
 
@@ -40,8 +42,8 @@ def score_table(
 ) -> ResultTable:
     """Runs on the same folds, and their baselines."""
     first = next(iter(runs.values()))
-    _, *baselines = scores.contenders(first.metrics).items()
-    lines = {title: run.metrics["model"] for title, run in runs.items()} | dict(baselines)
+    lines = {title: run.metrics["model"] for title, run in runs.items()}
+    lines |= scores.baselines(first.metrics)
     rows = [{"Model": title} for title in lines]
     for row, values in zip(rows, lines.values(), strict=True):
         for metric in metrics:
@@ -102,12 +104,11 @@ def removal_table(
 ) -> ResultTable:
     """`without` has each run's scores by the modality that its test people lacked."""
     first = next(iter(runs.values()))
-    _, *baselines = scores.contenders(first.metrics).items()
     lines = [
         (title, removed, values)
         for title, run in runs.items()
         for removed, values in {"nothing": run.metrics["model"], **without[title]}.items()
-    ] + [(name, "", values) for name, values in baselines]
+    ] + [(name, "", values) for name, values in scores.baselines(first.metrics).items()]
     rows = [
         {"Model": title, "Removed": removed}
         | {

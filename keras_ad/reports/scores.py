@@ -6,19 +6,18 @@ import pandas as pd
 
 from keras_ad.evaluation.baselines import BASELINES
 from keras_ad.evaluation.metrics import MACRO_METRICS, METRICS
+from keras_ad.reports.cells import plus_minus
 from keras_ad.reports.energy import energy_line
-
-SYNTHETIC = "Synthetic data: these people are invented, and the scores say nothing about patients."
-SLICE_LEAK = (
-    "Split by slice: the same people are on both sides, so the network's scores leak. The "
-    "baselines are split by person."
-)
+from keras_ad.reports.stamps import SLICE_LEAK, SYNTHETIC
 
 
 def contenders(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The network and each baseline, by the name that a reader sees."""
-    baselines = {BASELINES[name]: scores for name, scores in metrics["baselines"].items()}
-    return {"Network": metrics["model"], **baselines}
+    return {"Network": metrics["model"], **baselines(metrics)}
+
+
+def baselines(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {BASELINES[name]: scores for name, scores in metrics["baselines"].items()}
 
 
 def score_table(metrics: dict[str, Any], pooled: bool = False) -> dict[str, dict[str, list[str]]]:
@@ -86,7 +85,7 @@ def people(metrics: dict[str, Any]) -> str:
 
 
 def mean_and_sd(score: dict[str, Any]) -> str:
-    return cell(score)[0] + ("" if score["sd"] is None else f" ± {score['sd']:.3f}")
+    return plus_minus(score["mean"], score["sd"], 3)
 
 
 def cell(score: dict[str, Any], pooled: bool = False) -> list[str]:

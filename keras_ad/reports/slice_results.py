@@ -15,7 +15,7 @@ from keras_ad.reports import cells
 from keras_ad.reports.exhibits import ResultFigure
 from keras_ad.reports.figures import draw_confusion
 from keras_ad.reports.results import over_folds
-from keras_ad.reports.scores import contenders
+from keras_ad.reports.scores import baselines
 from keras_ad.reports.tables import Published, ResultTable
 from keras_ad.runs.finished import FinishedRun, read_predictions
 
@@ -43,9 +43,11 @@ def split_table(runs: Runs, published: Published) -> ResultTable:
         for title, run in runs.items()
     ]
     *_, last = runs.values()
-    _, *baselines = contenders(last.metrics).items()
     blank = dict.fromkeys(rows[0], "")
-    rows += [blank | _row(name, SPLITS["subject"], "") | _per_person(s) for name, s in baselines]
+    rows += [
+        blank | _row(name, SPLITS["subject"], "") | _per_person(s)
+        for name, s in baselines(last.metrics).items()
+    ]
     note = (
         f"Per cent of slices, or of people in the columns for a person. {over_folds(last)}. "
         f"Precision, recall, F1 and AUC are means over the classes. A "

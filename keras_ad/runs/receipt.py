@@ -49,13 +49,17 @@ class Receipt(Generic[Result]):
         say(f"{self._folder} holds this result already.")
         return self._kind.validate_python(record.result)
 
-    def keep(self, result: Result, patterns: Iterable[str]) -> None:
+    def keep(self, result: Result, patterns: Iterable[str], *elsewhere: Path) -> None:
         """`patterns` find the command's outputs in its folder."""
-        outputs = [file for each in patterns for file in self._folder.glob(each) if file.is_file()]
+        found = (file for each in patterns for file in self._folder.glob(each) if file.is_file())
+        outputs = [
+            *(file.relative_to(self._folder) for file in found),
+            *map(Path.resolve, elsewhere),
+        ]
         record = _Record(
             asked=self._asked,
-            outputs=[str(file.relative_to(self._folder)) for file in outputs],
-            stamps=_stamps(outputs),
+            outputs=list(map(str, outputs)),
+            stamps=_stamps(self._folder / file for file in outputs),
             result=self._kind.dump_python(result, mode="json"),
         )
         # Without a receipt the next call is only slower. A name that is not UTF-8 is a ValueError.

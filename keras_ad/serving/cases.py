@@ -17,9 +17,8 @@ from keras_ad.imaging.prepared_rows import OUR_METHOD
 from keras_ad.runs.description import Description, Images
 from keras_ad.serving.model import layout_of
 from keras_ad.serving.values import model_features, remarks
-from keras_ad.workflows.preprocess import preprocess
+from keras_ad.workflows.preprocess import PREPROCESSED, preprocess
 
-PREPROCESSED = "preprocessed"
 SEEN = "The model was trained on this person or image, so its answer is no test."
 
 

@@ -4,19 +4,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
-from keras_ad.data.crops import CropStore
 from keras_ad.errors import InputError
-from keras_ad.files import claimed, file_hash, fingerprint, write_json, write_text
-from keras_ad.jobs import Failure, run_jobs
+from keras_ad.files import claimed, file_hash, fingerprint, write_json
 from keras_ad.progress import say
-from keras_ad.quiet import silenced
-from keras_ad.runs.description import Description
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.serving.anonymous import anonymous
-from keras_ad.serving.card import model_card
 from keras_ad.serving.export_record import (
     CARD,
     LITERT,
@@ -27,11 +21,8 @@ from keras_ad.serving.export_record import (
     file_hashes,
 )
 from keras_ad.serving.model import StoredModel
-from keras_ad.serving.signature import Arrays, invented_inputs, own_inputs
-from keras_ad.workflows.restoring import restored_plan
 
 FORMATS = ("saved-model", "litert")
-EXAMPLES_COMPARED = 32
 NEW, OLD = "new", "old"
 
 
@@ -49,14 +40,6 @@ class Exported:
             lines.append(f"LiteRT: {folder / LITERT}")
             lines += [f"  {sentence}" for sentence in self.quantised.sentences()]
         return "\n".join([*lines, f"Model card: {folder / CARD}"])
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """What the LiteRT model is measured on."""
-
-    inputs: Arrays
-    is_real: bool
 
 
 def export(
@@ -98,10 +81,12 @@ def export(
                 pass
         return Exported(model, record.quantised)
 
-    trial = _trial(finished, description, manifest) if wants_litert else None
+    from keras_ad.serving.exporting import litert_trial, write_export
+
+    trial = litert_trial(finished, description, manifest) if wants_litert else None
     with _workshop(beside):
         draft = replace(model, path=beside / NEW)
-        quantised = _write(draft, stored, finished, trial)
+        quantised = write_export(draft, stored, finished, trial)
         record = ExportRecord(models=models, files=file_hashes(draft.path), quantised=quantised)
         write_json(draft.path / RECORD, record.model_dump())
         # Again, since the folder may have changed meanwhile.
@@ -141,44 +126,3 @@ def _done(out: Path, models: str, wants_litert: bool) -> ExportRecord | None:
             "export. Move it away, or name a new folder."
         )
     return None
-
-
-def _trial(run: FinishedRun, description: Description, manifest: str | Path | None) -> _Trial:
-    try:
-        plan = restored_plan(run, manifest, CropStore(run.folder.crops, jobs=None))
-    except InputError as error:
-        if manifest:
-            raise
-        say(f"{error.problems[-1]} Without it, LiteRT is measured on invented inputs.")
-        return _Trial(invented_inputs(description, EXAMPLES_COMPARED), is_real=False)
-    return _Trial(own_inputs(plan, description, EXAMPLES_COMPARED), is_real=True)
-
-
-def _write(
-    draft: StoredModel, stored: StoredModel, run: FinishedRun, trial: _Trial | None
-) -> Quantised | None:
-    say(f"Exporting {stored.path}" + ", then converting it for LiteRT" * bool(trial) + ".")
-    draft.description.write(draft.path)
-    for fold, file in draft.files.items():
-        file.parent.mkdir()
-        shutil.copyfile(stored.files[fold], file)
-    ((_, outcome),) = run_jobs(partial(_convert, trial, draft.path), [stored], jobs=1)
-    if isinstance(outcome, Failure):
-        raise InputError(f"Nothing was exported. {outcome.reason}")
-    write_text(draft.path / CARD, model_card(draft, run, outcome))
-    return outcome
-
-
-def _convert(trial: _Trial | None, folder: Path, model: StoredModel) -> Quantised | None:
-    with silenced():
-        from keras_ad.serving.saved_model import Folds, write_saved_model
-
-        folds = Folds(model)
-        write_saved_model(folds, folder / SAVED_MODEL)
-        if not trial:
-            return None
-        from keras_ad.serving.litert import compare, write_litert
-
-        write_litert(folds, folder / LITERT)
-        del folds
-        return compare(folder / LITERT, folder / SAVED_MODEL, trial.inputs, trial.is_real)

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from keras_ad.data.crops import CropStore
 from keras_ad.data.layout import Layout
 from keras_ad.errors import InputError
-from keras_ad.reports.scores import SYNTHETIC
+from keras_ad.reports.stamps import SYNTHETIC
 from keras_ad.runs.description import FILE, Description
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunFolder
-from keras_ad.workflows.describing import describe
-from keras_ad.workflows.restoring import restored_plan
 
 RESEARCH_ONLY = "For research only: this is no diagnosis."
 
@@ -61,6 +58,11 @@ def layout_of(description: Description) -> Layout | None:
 def _of_run(run: FinishedRun, manifest: str | Path | None) -> Description:
     if (run.folder.path / FILE).is_file():
         return Description.read(run.folder.path)
+    # These take seconds to load, and only a run of the first release needs them.
+    from keras_ad.data.crops import CropStore
+    from keras_ad.workflows.describing import describe
+    from keras_ad.workflows.restoring import restored_plan
+
     plan = restored_plan(run, manifest, CropStore(run.folder.crops, jobs=None))
     description = describe(plan, run.config, run.folder, Path(manifest or run.config.manifest))
     description.write(run.folder.path)

@@ -1,7 +1,6 @@
 """How a model does on labelled people whom it has never seen."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,38 +18,17 @@ from keras_ad.evaluation.predictions import as_arrays, probability_columns
 from keras_ad.reports import cells
 from keras_ad.reports.exhibits import Exhibit, ResultFigure, write_exhibits
 from keras_ad.reports.figures import roc_and_confusion
-from keras_ad.reports.scores import SYNTHETIC
+from keras_ad.reports.stamps import SYNTHETIC
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.description import Description
 from keras_ad.serving.cases import Cases
 from keras_ad.serving.model import StoredModel
+from keras_ad.serving.predicted import Validation
 
 PAGE = "validation.html"
 TRAINED_ON = "the model was trained on this person or image"
-MOST_NAMES_PRINTED = 10
 # Which way each value goes with dementia.
 RANKINGS = {"Age alone": ("age", 1), "MMSE alone": ("mmse", -1)}
-
-
-@dataclass(frozen=True)
-class Validation:
-    page: Path
-    scores: ResultTable | None
-    """None if too few people are left."""
-    trained_on: list[str]
-    """The people who are left out because the model has seen them."""
-
-    def as_text(self) -> str:
-        lines = [
-            "",
-            self.scores.as_text() if self.scores else "No scores: a class has nobody left.",
-        ]
-        if names := self.trained_on:
-            shown = ", ".join(names[:MOST_NAMES_PRINTED]) + ", ..." * (
-                len(names) > MOST_NAMES_PRINTED
-            )
-            lines.append(f"Left out, as the model was trained on them: {len(names)} ({shown}).")
-        return "\n".join([*lines, f"Validation: {self.page}", ""])
 
 
 def validate(

@@ -15,6 +15,10 @@ REGION_PAIRS = tuple(
     for region in ("entorhinal", "fornix", "frontal", "hippocampus", "parietal", "temporal")
     for side in ("left", "right")
 )
+ATLAS_REGIONS = (
+    *REGION_PAIRS,
+    *("amygdala_left", "amygdala_right", "ventricle_left", "ventricle_right"),
+)
 PAPER_REGIONS = (
     "entorhinal_left",
     "fornix_right",

@@ -18,7 +18,7 @@ from keras_ad.files import claimed, fingerprint
 from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
 from keras_ad.reports.exhibits import Exhibit, write_gathered, written
-from keras_ad.reports.scores import SYNTHETIC
+from keras_ad.reports.stamps import SYNTHETIC
 from keras_ad.settings.study import Settings, flattened, settings_over
 from keras_ad.studies.design import Changes, Experiment, Paper, ScaleName, Variant
 from keras_ad.studies.folder import Identity, StudyFolder, require_identity

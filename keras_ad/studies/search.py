@@ -16,7 +16,7 @@ from keras_ad.files import write_text
 from keras_ad.jobs import Workers
 from keras_ad.progress import duration, say
 from keras_ad.reports import cells
-from keras_ad.reports.scores import SYNTHETIC
+from keras_ad.reports.stamps import SYNTHETIC
 from keras_ad.reports.tables import ResultTable
 from keras_ad.settings.search import PAPER_SPACE
 from keras_ad.settings.study import Settings

@@ -1,19 +1,23 @@
 """What each run's network costs: parameters, multiply-adds and time."""
 
 import statistics
-import time
+import timeit
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from functools import partial
+from typing import TYPE_CHECKING
 
 from keras_ad.data.plan import Plan
-from keras_ad.files import file_hash, read_json, write_json
 from keras_ad.jobs import Workers
 from keras_ad.reports.cells import number, size_cells
 from keras_ad.reports.tables import ResultTable
 from keras_ad.runs.finished import FinishedRun
+from keras_ad.training.cross_validation import fold_jobs
 from keras_ad.training.job import FoldJob
-from keras_ad.training.resources import threads_of
+from keras_ad.training.measuring import measure_folds
+
+if TYPE_CHECKING:
+    import keras
 
 TIMED_PREDICTIONS = 5
 
@@ -30,14 +34,12 @@ class Measured:
 def measure_runs(
     runs: Mapping[str, tuple[FinishedRun, Plan]], workers: Workers
 ) -> dict[str, Measured]:
-    jobs = {
-        title: FoldJob.of(plan, 1, run.folder.fold(1), threads_of(workers, plan.settings))
-        for title, (run, plan) in runs.items()
-    }
-    for job in jobs.values():
-        if not _record(job).exists():  # One at a time, so that they do not slow each other.
-            workers.finish(_measure, {f"Measuring {job.folder.model}": job})
-    return {title: Measured(**read_json(_record(job))) for title, job in jobs.items()}
+    sizes = {}
+    for title, (run, plan) in runs.items():  # One at a time, so that they do not slow each other.
+        first = fold_jobs(run.folder, plan, workers)[:1]
+        found = measure_folds("size", f"Timing {title}", _measure, first, workers)[1]
+        sizes[title] = Measured(**{name: value.item() for name, value in found.items()})
+    return sizes
 
 
 def size_table(runs: Mapping[str, FinishedRun], sizes: Mapping[str, Measured]) -> ResultTable:
@@ -62,19 +64,9 @@ def size_table(runs: Mapping[str, FinishedRun], sizes: Mapping[str, Measured]) -
     return ResultTable("cost", "Parameters, FLOPs and time", rows, note)
 
 
-def _record(job: FoldJob) -> Path:
-    return job.folder.path / f"size-{file_hash(job.folder.model)[:16]}.json"
+def _measure(job: FoldJob, model: "keras.Model") -> dict[str, float]:
+    from keras_ad.models.size import measure_size
 
-
-def _measure(job: FoldJob) -> None:
-    with job.backend():
-        from keras_ad.models import load
-        from keras_ad.models.size import measure_size
-
-        model, example, seconds = load(job.folder.model), next(job.test.in_parts(1)), []
-        for _ in range(TIMED_PREDICTIONS):
-            began = time.perf_counter()
-            model.predict_on_batch(example)
-            seconds.append(time.perf_counter() - began)
-        size = asdict(measure_size(model))
-    write_json(_record(job), size | {"prediction_seconds": statistics.median(seconds)})
+    predict = partial(model.predict_on_batch, next(job.test.in_parts(1)))
+    seconds = timeit.repeat(predict, number=1, repeat=TIMED_PREDICTIONS)
+    return asdict(measure_size(model)) | {"prediction_seconds": statistics.median(seconds)}

@@ -1,6 +1,5 @@
 """Variants of one run on the same folds. Each is trained once, however many tables show it."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,10 +20,9 @@ from keras_ad.studies.search import search
 from keras_ad.studies.sizes import measure_runs, size_table
 from keras_ad.studies.tuned import Tuned
 from keras_ad.training.cost import explaining_seconds, training_seconds
-from keras_ad.training.cross_validation import fold_jobs, train_folds
-from keras_ad.workflows.explain_attention import measure_importance
+from keras_ad.workflows.explain_folds import measure_importance
 from keras_ad.workflows.explain_slices import PendingMaps, seconds_to_map
-from keras_ad.workflows.pending import Listing, PendingRun
+from keras_ad.workflows.pending import Listing, PendingRun, train_runs
 
 
 @dataclass
@@ -95,9 +93,8 @@ class Study:
     def cost(self, variants: Iterable[Variant]) -> tuple[int, float]:
         """How many runs are still to train, and the seconds if no fold stops early."""
         runs = self._unfinished(variants)
-        done = sum(run.folder.fold(fold).is_done for run in runs for fold in run.plan.folds)
-        share_left = 1 - done / max(1, sum(len(run.plan.folds) for run in runs))
-        plans = [run.plan for run in runs]
+        plans, left = [run.plan for run in runs], sum(run.folds_left for run in runs)
+        share_left = left / max(1, sum(len(plan.folds) for plan in plans))
         return len(runs), share_left * training_seconds(plans, self.workers.count)
 
     def train(self, variants: Iterable[Variant]) -> None:
@@ -108,21 +105,7 @@ class Study:
         self._train(each for each in waiting if not self._awaits_choice(each))
 
     def _train(self, variants: Iterable[Variant]) -> None:
-        runs = {run.folder.path: run for run in self._unfinished(variants)}
-        for run in runs.values():
-            run.begin()
-        jobs = [j for run in runs.values() for j in fold_jobs(run.folder, run.plan, self.workers)]
-        to_come = Counter(job.folder.path.parent for job in jobs if not job.folder.is_done)
-        for path in runs.keys() - to_come:
-            runs[path].finish()
-        for job, failure in train_folds(jobs, self.workers):
-            path = job.folder.path.parent
-            if failure:
-                self.failures.append(f"Fold {job.number} of {path} failed. {failure.reason}")
-                continue
-            to_come[path] -= 1
-            if not to_come[path]:
-                runs[path].finish()
+        self.failures += train_runs(self._unfinished(variants), self.workers)
 
     def _unfinished(self, variants: Iterable[Variant]) -> list[PendingRun]:
         runs = (self._runs[each] for each in variants if not self._is_finished(each))
@@ -132,8 +115,7 @@ class Study:
         if variant not in self._runs or self._awaits_choice(variant):
             return False
         run = self._runs[variant]
-        has_models = all(run.folder.fold(fold).is_done for fold in run.plan.folds)
-        return has_models and run.folder.report.exists()
+        return not run.folds_left and run.folder.report.exists()
 
     def _awaits_choice(self, variant: Variant) -> bool:
         among = variant.choice.among if variant.choice else ()

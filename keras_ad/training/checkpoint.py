@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from keras_ad.files import atomic, write_json
+from keras_ad.layers.scheduling import read
 from keras_ad.runs.energy import FoldEnergy, UnknownEnergy
 from keras_ad.runs.folder import versions
 from keras_ad.training.callbacks import EarlyStoppingAfter, History
@@ -112,7 +113,7 @@ class Checkpoint(keras.callbacks.Callback):
 
 
 def _bytes(values: keras.Variable | np.ndarray) -> bytes:
-    return np.asarray(values).tobytes()
+    return (values if isinstance(values, np.ndarray) else read(values)).tobytes()
 
 
 def _read_like(variable: keras.Variable, file: IO[bytes]) -> np.ndarray:

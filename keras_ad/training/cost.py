@@ -15,8 +15,9 @@ MULTIPLY_ADDS_PER_CORE_SECOND = 8e10
 RIVAL_MULTIPLY_ADDS_PER_CORE_SECOND = 2.5e10
 SECONDS_PER_TOKEN_VALUE = 1.5e-8
 SECONDS_PER_STEP = 0.02
-SECONDS_TO_START_A_WORKER = 15
-SECONDS_TO_START_A_FOLD = 3
+SECONDS_TO_TRACE = 8
+SECONDS_TO_START_A_WORKER = 7 + SECONDS_TO_TRACE
+SECONDS_TO_START_A_FOLD = 2
 SECONDS_TO_PROBE_A_SCAN = 0.01
 SECONDS_TO_START_SHAP = 15
 SECONDS_TO_MAP_A_SLICE = 1
@@ -28,7 +29,8 @@ def training_seconds(plans: Sequence[Plan], workers: int) -> float:
     folds = sum(len(plan.folds) for plan in plans)
     seconds = math.ceil(folds / workers) * SECONDS_TO_START_A_FOLD
     probing = sum(_probe_seconds(plan, workers) for plan in plans if plan.settings.recipe == "best")
-    starting = SECONDS_TO_START_A_WORKER * bool(plans)
+    # The workers trace each further run's network anew.
+    starting = SECONDS_TO_START_A_WORKER + SECONDS_TO_TRACE * (len(plans) - 1) if plans else 0
     plans = [plan for plan in plans if plan.settings.recipe == "paper"]
     epochs = sum(plan.settings.training.epochs * epoch_seconds(plan, workers) for plan in plans)
     once = sum(

@@ -144,10 +144,13 @@ def _class_weights(labels: np.ndarray, training: Training) -> np.ndarray:
 
 def predict(model: keras.Model, examples: Examples, size: int) -> list[list[float]]:
     parts = [keras.ops.convert_to_numpy(model(part)) for part in examples.in_parts(size)]
-    probabilities = np.concatenate(parts)
+    return require_numbers(np.concatenate(parts)).tolist()
+
+
+def require_numbers(probabilities: np.ndarray) -> np.ndarray:
     if lacking := np.count_nonzero(~np.isfinite(probabilities).all(1)):
         raise InputError(
-            f"The probabilities of {lacking} of {len(examples)} examples are not numbers. Look for "
-            "extreme values in the manifest, or lower training.learning_rate."
+            f"The probabilities of {lacking} of {len(probabilities)} examples are not numbers. "
+            "Look for extreme values in the manifest, or lower training.learning_rate."
         )
-    return probabilities.tolist()
+    return probabilities

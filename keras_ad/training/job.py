@@ -32,7 +32,8 @@ class FoldJob:
         train, validation, test = (
             plan.examples(number, role) for role in ("train", "validation", "test")
         )
-        return cls(number, folder, plan.settings, train, validation, test, threads, _views(plan))
+        settings = plan.settings.changed({"training.precision": plan.precision})
+        return cls(number, folder, settings, train, validation, test, threads, _views(plan))
 
     @contextmanager
     def backend(self) -> Iterator[None]:

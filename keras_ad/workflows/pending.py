@@ -1,6 +1,7 @@
 """What a run writes before its folds are trained, and after."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -24,15 +25,18 @@ from keras_ad.evaluation.checks.quick import quick_checks
 from keras_ad.evaluation.predictions import by_person, example_table, fold_scores, summarize
 from keras_ad.files import atomic, file_hash, read_json, write_json
 from keras_ad.imaging.overrules import require_applied
+from keras_ad.jobs import Workers
+from keras_ad.progress import say
 from keras_ad.reports.inputs import draw_inputs
 from keras_ad.reports.pages import png
 from keras_ad.reports.run_page import write_run_page
-from keras_ad.reports.scores import SLICE_LEAK
+from keras_ad.reports.stamps import SLICE_LEAK
 from keras_ad.runs.energy import energy_summary
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunConfig, RunFolder, versions
 from keras_ad.settings.study import Settings
-from keras_ad.training.cross_validation import fold_probabilities
+from keras_ad.training.cross_validation import fold_jobs, fold_probabilities, train_folds
+from keras_ad.training.job import FoldJob
 from keras_ad.training.weights import require_weights
 from keras_ad.workflows.describing import describe
 from keras_ad.workflows.evidence import (
@@ -80,7 +84,7 @@ class PendingRun:
         try:
             folder.require_same_data(config.data_fingerprint, plan.splits["subject"])
         except InputError as error:  # An earlier release may have parted them.
-            raise InputError(*shared_heads(plan.selection.rows), *error.problems) from error
+            raise error.after(*shared_heads(plan.selection.rows)) from error
         if not (is_done := all(folder.fold(fold).is_done for fold in plan.folds)):
             require_weights(plan.settings)
         if folder.has_results:
@@ -90,9 +94,20 @@ class PendingRun:
                 config.versions = stored.versions
         return cls(folder, plan, config, pd.concat([listing.excluded, plan.selection.excluded]))
 
+    @property
+    def folds_left(self) -> int:
+        return sum(not self.folder.fold(fold).is_done for fold in self.plan.folds)
+
+    def jobs(self, workers: Workers) -> list[FoldJob]:
+        plan, precision = self.plan, self.config.precision
+        if self.folds_left and precision != chosen_precision(plan.precision):
+            say(f"The finished folds were trained in {precision}, and so will any others be.")
+            plan = replace(plan, settings=plan.settings.changed({"training.precision": precision}))
+        return fold_jobs(self.folder, plan, workers)
+
     def begin(self) -> None:
         self.folder.remove_summaries()
-        if not all(self.folder.fold(fold).is_done for fold in self.plan.folds):
+        if self.folds_left:
             for name in (AUDIT_PAGE, AUDIT_RECORD):  # They would be of other models.
                 (self.folder.path / name).unlink(missing_ok=True)
         self.folder.write_config(self.config)
@@ -102,7 +117,7 @@ class PendingRun:
             with atomic(self.folder.regions) as draft:
                 draft.write_bytes(png(draw_inputs(self.plan)))
 
-    def finish(self) -> dict[str, Any]:
+    def finish(self) -> None:
         """Once every fold is done: the predictions, the metrics and the page."""
         plan, folder, classes = self.plan, self.folder, self.config.classes
         examples = example_table(plan.items, plan.splits, fold_probabilities(folder, plan), classes)
@@ -131,7 +146,6 @@ class PendingRun:
         describe(plan, self.config, folder, self.config.manifest).write(folder.path)
         write_json(folder.metrics, metrics)
         self._write_page(baselines)
-        return metrics
 
     def _write_page(self, baselines: dict[str, pd.DataFrame]) -> None:
         run, plan = FinishedRun.read(self.folder.path), self.plan
@@ -140,6 +154,26 @@ class PendingRun:
             write_run_page(run, checks_with_images(evidence, plan.selection.rows, plan.alike))
         else:
             write_run_page(run, quick_checks(evidence))
+
+
+def train_runs(runs: Sequence[PendingRun], workers: Workers, title: str = "Training") -> list[str]:
+    """Each run is finished as soon as its folds are. Returns a sentence for each that failed."""
+    by_path, failures = {run.folder.path: run for run in runs}, []
+    to_come = {path: run.folds_left for path, run in by_path.items()}
+    for path, run in by_path.items():
+        run.begin()
+        if not to_come[path]:
+            run.finish()
+    jobs = [job for run in by_path.values() for job in run.jobs(workers)]
+    for job, failure in train_folds(jobs, workers, title):
+        path = job.folder.path.parent
+        if failure:
+            failures.append(f"Fold {job.number} of {path} failed. {failure.reason}")
+            continue
+        to_come[path] -= 1
+        if not to_come[path]:
+            by_path[path].finish()
+    return failures
 
 
 def remarks_on(plan: Plan) -> list[str]:
@@ -169,7 +203,7 @@ def _config(manifest: Path, plan: Plan) -> RunConfig:
         inputs=plan.inputs,
         features={name: list(table) for name, table in plan.features.items()},
         layout=plan.crops.layout.model_dump(mode="json") if plan.crops else None,
-        precision=chosen_precision(plan.settings.training.precision),
+        precision=chosen_precision(plan.precision),
         weights=plan.settings.weights,
         synthetic=plan.is_synthetic,
         leaks=leaks_of(plan),

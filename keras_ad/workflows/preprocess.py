@@ -27,6 +27,9 @@ from keras_ad.settings.preprocessing import Preprocessing
 
 MANIFEST = "manifest.csv"
 OUTPUTS = ("manifest*.csv", "qc*", PREPROCESS_RECORD, "scans/*/*")
+# Where `run` and `predict` keep them.
+PREPROCESSED = "preprocessed"
+OUTPUTS_IN_A_PARENT = tuple(f"{PREPROCESSED}/{pattern}" for pattern in OUTPUTS)
 GIB_PER_JOB = 2.0
 # On one core of a recent server.
 SECONDS_TO_PREPARE = {"full": 13.0, "reduced": 3.0}

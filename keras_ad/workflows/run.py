@@ -9,7 +9,7 @@ from keras_ad.runs.folder import OUTPUTS, RunFolder
 from keras_ad.runs.receipt import Receipt, images_of
 from keras_ad.settings.study import Settings
 from keras_ad.workflows.gathering import gather_scans
-from keras_ad.workflows.preprocess import OUTPUTS as SCAN_OUTPUTS
+from keras_ad.workflows.preprocess import OUTPUTS_IN_A_PARENT, PREPROCESSED
 from keras_ad.workflows.trained import Trained
 
 
@@ -37,7 +37,7 @@ def run(
         InputError: If the input is bad or `out` holds another run.
     """
     out, settings = Path(out), settings or Settings()
-    manifest, prepared = out / "manifest.csv", out / "preprocessed"
+    manifest, prepared = out / "manifest.csv", out / PREPROCESSED
     with claimed(out):
         found = gather_scans(sources, manifest, images, aligned, settings.people)
         overrules = read_overrules(prepared, found.rows, found.excluded)
@@ -49,5 +49,5 @@ def run(
 
         trained = prepare_and_train(found, manifest, prepared, RunFolder(out), settings, jobs)
         if trained.metrics:
-            receipt.keep(trained, [*OUTPUTS, *(f"{prepared.name}/{each}" for each in SCAN_OUTPUTS)])
+            receipt.keep(trained, [*OUTPUTS, *OUTPUTS_IN_A_PARENT])
     return trained

@@ -24,6 +24,7 @@ from keras_ad.files import atomic, file_hash, write_text
 from keras_ad.imaging import overrules
 from keras_ad.progress import duration, say
 from keras_ad.runs.folder import RunFolder
+from keras_ad.runs.records import OTHER_DATA
 from keras_ad.settings.study import Settings
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.resources import worker_count
@@ -85,7 +86,7 @@ def prepare_and_train(
         try:
             trained = cross_validate(prepared.manifest, folder, settings, jobs)
         except InputError as error:
-            raise InputError(*prepared.failures, *error.problems) from error
+            raise error.after(*prepared.failures) from error
         unless_trained.pop_all()
     return replace(trained, failures=prepared.failures + trained.failures)
 
@@ -117,7 +118,7 @@ def _preprocess_those_drawn(
         try:
             drawn = people_for(known, settings)
         except InputError as error:
-            raise InputError(*prepared.failures, *error.problems) from error
+            raise error.after(*prepared.failures) from error
         if tried.issuperset(drawn.rows["scan"]):
             return prepared
         tried.update(drawn.rows["scan"])
@@ -148,7 +149,7 @@ def _write_unless_taken(
                     "Choose another --out, or move it away."
                 )
             if folder.has_results:
-                raise folder.taken("the people or their values were different")
+                raise folder.taken(OTHER_DATA)
         # Both, since a kill may come before the draft has taken the old one's place.
         write_text(ours, f"{before} {file_hash(draft)}")
     write_exclusions(excluded, manifest)

@@ -1,9 +1,7 @@
 """The work behind `train`, in a folder that is claimed. Its libraries take seconds to load."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from keras_ad.backend import chosen_precision
 from keras_ad.data.crops import CropStore
 from keras_ad.data.plan import plan_run
 from keras_ad.files import read_json
@@ -12,10 +10,9 @@ from keras_ad.progress import say
 from keras_ad.reports.scores import as_text
 from keras_ad.runs.folder import RunFolder
 from keras_ad.settings.study import Settings
-from keras_ad.training.cross_validation import fold_jobs, train_folds
 from keras_ad.training.resources import worker_count
 from keras_ad.training.weights import require_weights
-from keras_ad.workflows.pending import Listing, PendingRun, remarks_on
+from keras_ad.workflows.pending import Listing, PendingRun, remarks_on, train_runs
 from keras_ad.workflows.trained import Trained
 
 
@@ -25,23 +22,13 @@ def cross_validate(manifest: Path, run: RunFolder, settings: Settings, jobs: int
     run.require_same(settings)
     if settings.weights and not run.has_results:
         plan_run(listing.rows, settings)  # Refuses bad input before anything is downloaded.
-        require_weights(settings)
+        require_weights(settings)  # And their absence, before any image is read.
     plan = listing.plan(settings, CropStore(run.crops, jobs))
     pending = PendingRun.of(listing, plan, run)
-    pending.begin()
     for line in remarks_on(plan):
         say(line)
-    if (precision := pending.config.precision) != chosen_precision(settings.training.precision):
-        say(f"The finished folds were trained in {precision}, and so will any others be.")
-        plan = replace(plan, settings=plan.settings.changed({"training.precision": precision}))
     with Workers(worker_count(jobs, plan.settings, len(plan.folds))) as workers:
-        failed_folds = [
-            f"Fold {job.number} failed. {failure.reason}"
-            for job, failure in train_folds(fold_jobs(run, plan, workers), workers)
-            if failure
-        ]
-    if failed_folds:
-        return Trained(run.report, None, plan.failures + failed_folds)
-    pending.finish()
+        if failed_folds := train_runs([pending], workers):
+            return Trained(run.report, None, plan.failures + failed_folds)
     metrics = read_json(run.metrics)
     return Trained(run.report, metrics, plan.failures, as_text(metrics))

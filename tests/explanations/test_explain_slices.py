@@ -11,7 +11,7 @@ import pytest
 from keras_ad import InputError, explain, load_settings, train
 from keras_ad.jobs import Failure, Workers
 from keras_ad.models import ViADiM, load
-from keras_ad.reports.scores import SLICE_LEAK
+from keras_ad.reports.stamps import SLICE_LEAK
 from keras_ad.training.job import FoldJob
 
 ODD_ID = "$a_^$ <b>/7"
@@ -70,7 +70,7 @@ def done_here(monkeypatch):
 
     monkeypatch.setattr(Workers, "run", run)
     monkeypatch.setattr(FoldJob, "backend", nullcontext)
-    monkeypatch.setattr("keras_ad.workflows.explain.write_exhibits", lambda *_: None)
+    monkeypatch.setattr("keras_ad.workflows.explaining.write_exhibits", lambda *_: None)
     return names
 
 

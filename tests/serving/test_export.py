@@ -87,7 +87,7 @@ def small_run(untrained_run, cohort):
 def no_graphs(monkeypatch):
     """The models whose conversion was asked for, and skipped."""
     asked = []
-    monkeypatch.setattr("keras_ad.serving.export._convert", lambda *job: asked.append(job[-1]))
+    monkeypatch.setattr("keras_ad.serving.exporting._convert", lambda *job: asked.append(job[-1]))
     return asked
 
 

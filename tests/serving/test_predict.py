@@ -15,7 +15,7 @@ from keras_ad.runs.finished import FinishedRun
 from keras_ad.serving.anonymous import anonymous
 from keras_ad.serving.cases import prepare_cases
 from keras_ad.serving.model import StoredModel
-from keras_ad.serving.predict import answers
+from keras_ad.serving.predicting import answers
 from keras_ad.serving.validation import validate
 from keras_ad.serving.values import scan_row
 from keras_ad.settings.people import People

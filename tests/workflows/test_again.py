@@ -6,10 +6,11 @@ import sys
 
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 from invented.dicom_series import write_series
 
-from keras_ad import InputError, demo, preprocess, run, train, tune
+from keras_ad import InputError, audit, demo, explain, predict, preprocess, run, train, tune
 from keras_ad.files import claimed
 from keras_ad.imaging import scans
 from keras_ad.imaging.scan_folders import ScanFolder
@@ -91,6 +92,44 @@ def test_a_finished_command_opens_no_scan_restores_its_files_and_is_never_stale(
             call()
 
 
+@pytest.fixture
+def trained(source, quickly, tiny, tmp_path):
+    """Without the damaged scan, and with models that load."""
+    source.write_text("".join(source.read_text().splitlines(keepends=True)[:-1]))
+    quickly(with_network=lambda _: True)
+    return train(source, tmp_path / "run", settings=tiny()).report.parent
+
+
+def test_commands_on_a_run_open_no_scan_again_and_are_never_stale(trained, source, monkeypatch):
+    answers = source.with_name("P [1].csv")
+
+    def results():
+        checked = source.with_name("checked.csv")
+        return explain(trained), audit(trained, quick=True), predict(trained, checked, answers)
+
+    pd.read_csv(source, dtype="str").assign(qc="pass").to_csv(source.with_name("checked.csv"))
+    explained, audited, predicted = results()
+    with monkeypatch.context() as patch:
+        patch.delattr(scans, "file_hash")
+        again = results()
+    assert again[:2] == (explained, audited)
+    assert (again[1].as_text(), again[2].as_text()) == (audited.as_text(), predicted.as_text())
+    pd.testing.assert_frame_equal(again[2].table, predicted.table, check_exact=True)
+    assert again[0].exhibits[0] == explained.exhibits[0]
+
+    for output in (explained.page, audited.page, answers):
+        output.unlink()
+    results()
+    assert all(output.exists() for output in (explained.page, audited.page, answers))
+
+    save_noise(source.with_name("003.nii"), seed=99)
+    with pytest.raises(InputError, match="images are not those"):
+        explain(trained)
+    assert "images are not those" in audit(trained, quick=True).not_checked[-1].reason
+    changed = predict(trained, source.with_name("checked.csv"), answers).table
+    assert changed["scan"][changed["p_AD"] != predicted.table["p_AD"]].tolist() == ["003"]
+
+
 def test_a_receipt_follows_every_file_of_a_series_and_of_a_pair(tmp_path):
     series = write_series(tmp_path / "t1")
     nib.AnalyzeImage(np.ones((2, 2, 2)), None).to_filename(tmp_path / "a.hdr")
@@ -141,6 +180,7 @@ def test_run_holds_its_folder_while_it_preprocesses(calls, tmp_path, monkeypatch
 
 def test_an_answer_from_a_receipt_needs_no_slow_library():
     modules = ["workflows.demo", "workflows.train", "workflows.manifest", "studies.tune"]
+    modules += ["workflows.explain", "serving.export", "serving.predict", "studies.audit.audit"]
     script = "".join(f"import keras_ad.{name}\n" for name in modules)
     script += "import sys; print(*{'sklearn', 'scipy.stats', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

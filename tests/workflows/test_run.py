@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from keras_ad import InputError, run
+from keras_ad import InputError, run, train
 from keras_ad.cohorts.manifest import read_manifest
 from keras_ad.cohorts.people.selection import choose_people
 from keras_ad.data.crops import CropStore
@@ -78,11 +78,11 @@ def test_what_training_would_refuse_is_refused_before_preprocessing(source, tiny
 def test_a_refused_run_leaves_the_finished_one_its_manifest(
     source, tiny, guessing, monkeypatch, tmp_path
 ):
-    def guessed(jobs, workers):
+    def guessed(*arguments):
         with guessing():
-            return list(train_folds(jobs, workers))
+            return list(train_folds(*arguments))
 
-    monkeypatch.setattr("keras_ad.workflows.training.train_folds", guessed)
+    monkeypatch.setattr("keras_ad.workflows.pending.train_folds", guessed)
     prepared = tmp_path / "run" / "preprocessed" / "manifest.csv"
     run(source, tmp_path / "run", settings=tiny())
     before = prepared.read_bytes()
@@ -92,16 +92,20 @@ def test_a_refused_run_leaves_the_finished_one_its_manifest(
     assert prepared.read_bytes() == before
 
 
-def test_a_run_keeps_its_precision_on_another_machine(
-    invented_people, tiny, guessing, monkeypatch, tmp_path
+def test_auto_precision_follows_the_inputs_and_a_run_keeps_it_on_another_machine(
+    source, tiny, guessing, monkeypatch, tmp_path
 ):
-    invented_people(24).to_csv(tmp_path / "M.csv", index=False)
     for has_bfloat16 in "10":
         monkeypatch.setenv("KERAS_AD_BFLOAT16", has_bfloat16)
         (tmp_path / "run" / "fold-2" / "model.keras").unlink(missing_ok=True)
         with guessing() as jobs:
-            run(tmp_path / "M.csv", tmp_path / "run", settings=tiny())
+            train(source, tmp_path / "run", settings=tiny())
     assert [job.settings.training.precision for job in jobs] == ["bfloat16"]
     assert json.loads((tmp_path / "run" / "config.json").read_text())["precision"] == "bfloat16"
+
+    monkeypatch.setenv("KERAS_AD_BFLOAT16", "1")
+    with guessing() as jobs:
+        train(source, tmp_path / "values", settings=tiny(inputs="clinical"))
+    assert {job.settings.training.precision for job in jobs} == {"float32"}
     with pytest.raises(InputError, match="--jobs is -1"):
-        run(tmp_path / "M.csv", tmp_path / "other", settings=tiny(), jobs=-1)
+        run(source, tmp_path / "other", settings=tiny(), jobs=-1)

@@ -67,7 +67,7 @@ class Check:
     verdict: Verdict
     sentence: str
     measure: str
-    figure: float
+    figure: int | float
     interval: tuple[float, float] | None
     p: float | None
     subjects: list[str]

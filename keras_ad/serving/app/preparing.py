@@ -12,7 +12,8 @@ from keras_ad.runs.description import Description
 from keras_ad.serving.app.folder import QC_PICTURE, CaseFolder
 from keras_ad.serving.app.form import case_row
 from keras_ad.serving.app.records import Case
-from keras_ad.serving.cases import PREPROCESSED, Cases, prepare_cases
+from keras_ad.serving.cases import Cases, prepare_cases
+from keras_ad.workflows.preprocess import PREPROCESSED
 
 
 def prepare(case: Case, model: Description, folder: CaseFolder) -> Cases:

@@ -21,9 +21,8 @@ from keras_ad.studies.audit import variants
 from keras_ad.studies.audit.neighbours import nearest_neighbour_gain
 from keras_ad.studies.robustness import perturbed_predictions, robustness_seconds
 from keras_ad.training.cost import training_seconds
-from keras_ad.training.cross_validation import fold_jobs, train_folds
 from keras_ad.training.resources import worker_count
-from keras_ad.workflows.pending import Listing, PendingRun
+from keras_ad.workflows.pending import Listing, PendingRun, train_runs
 
 QUICK = "Left out by --quick."
 
@@ -83,11 +82,11 @@ def slow_checks(
             pending[name] = _pending(listing, variant, RunFolder(work / RETRAININGS[name].folder))
         except InputError as error:
             findings.skip(name, str(error))
-    waiting = [each for each in pending.values() if _folds_left(each) or not _is_summed_up(each)]
-    most = max(len(plan.folds) * disturbs, sum(map(_folds_left, waiting)), 1)
+    waiting = [each for each in pending.values() if each.folds_left or not _is_summed_up(each)]
+    most = max(len(plan.folds) * disturbs, sum(each.folds_left for each in waiting), 1)
     with Workers(worker_count(jobs, plan.settings, most)) as workers:
         _state_cost(waiting, robustness_seconds(plan, workers.count) * disturbs, workers.count)
-        failures = _train(waiting, workers)
+        failures = train_runs(waiting, workers, "Training again")
         if disturbs:
             failures += _check_robustness(findings, evidence, run, plan, workers)
     for name, each in pending.items():
@@ -125,10 +124,6 @@ def _pending(listing: Listing, plan: Plan, folder: RunFolder) -> PendingRun:
     return PendingRun.of(listing, plan, folder)
 
 
-def _folds_left(run: PendingRun) -> int:
-    return sum(not run.folder.fold(fold).is_done for fold in run.plan.folds)
-
-
 def _is_summed_up(run: PendingRun) -> bool:
     return run.folder.metrics.exists() and run.folder.predictions.exists()
 
@@ -139,27 +134,12 @@ def _state_cost(runs: list[PendingRun], disturbing: float, workers: int) -> None
             training_seconds([run.plan], workers) * left / len(run.plan.folds)
         )
         for run in runs
-        if (left := _folds_left(run))
+        if (left := run.folds_left)
     } | ({"disturbed images, unless they are done": disturbing} if disturbing else {})
     if costs:
         say(f"Expect at most about {duration(sum(costs.values()))}; --quick leaves this out:")
     for what, seconds in costs.items():
         say(f"  {what}: {duration(seconds)}")
-
-
-def _train(runs: list[PendingRun], workers: Workers) -> list[str]:
-    for run in runs:
-        run.begin()
-    jobs = [job for run in runs for job in fold_jobs(run.folder, run.plan, workers)]
-    failures = [
-        f"Fold {job.number} of {job.folder.path.parent} failed. {failure.reason}"
-        for job, failure in train_folds(jobs, workers, "Training again")
-        if failure
-    ]
-    for run in runs:
-        if not _folds_left(run):
-            run.finish()
-    return failures
 
 
 def _check_robustness(
