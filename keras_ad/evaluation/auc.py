@@ -7,21 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from keras_ad.evaluation.estimates import ALPHA, Estimate, TooFewPeople
 from keras_ad.evaluation.paired import NO_SPREAD
 from keras_ad.evaluation.predictions import as_arrays
 
-ALPHA = 0.05
 LEAST_PER_CLASS = 2
-
-
-class TooFewPeople(ValueError):
-    """A class has too few people for an AUC and its variance."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    interval: tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from keras_ad.evaluation.auc import Estimate
+from keras_ad.evaluation.estimates import Estimate
 
 DRAWS = 999
 PEOPLE_FOR_TEN_BINS = 200

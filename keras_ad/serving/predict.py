@@ -6,11 +6,12 @@ from pathlib import Path
 from keras_ad.cohorts.tables.table import is_table
 from keras_ad.errors import InputError
 from keras_ad.files import claimed
+from keras_ad.imaging.overrules import FILE_NAME
 from keras_ad.imaging.scans import files_behind
 from keras_ad.runs.receipt import Receipt
 from keras_ad.serving.model import StoredModel
 from keras_ad.serving.predicted import Predicted
-from keras_ad.workflows.preprocess import OUTPUTS_IN_A_PARENT
+from keras_ad.workflows.preprocess import OUTPUTS_IN_A_PARENT, PREPROCESSED
 from keras_ad.workflows.receipts import files_of_manifest
 
 
@@ -48,15 +49,17 @@ def predict(
     else:
         files = files_of_manifest(source)
     details, values = out.with_name(f"{out.stem}-details"), dict(values or {})
-    asked = [stored.path.resolve(), stored.description, source.resolve(), values, out]
+    overrules = details / PREPROCESSED / FILE_NAME
+    verdicts = overrules.read_bytes().splitlines()[1:] if overrules.is_file() else []
+    asked = [stored.path.resolve(), stored.description, source.resolve(), values, out, verdicts]
     receipt = Receipt(details, Predicted, asked, [*stored.files.values(), *files])
     with claimed(details):
         if predicted := receipt.result():
             return predicted
         from keras_ad.serving.predicting import write_answers
 
-        predicted = write_answers(stored, source, values, out, details, jobs)
-        if not predicted.failures:  # A failure may be a worker's, and not happen again.
+        predicted, is_whole = write_answers(stored, source, values, out, details, jobs)
+        if is_whole:  # A failure may be a worker's, and not happen again.
             receipt.keep(predicted, ["validation*", *OUTPUTS_IN_A_PARENT], out)
     return predicted
 

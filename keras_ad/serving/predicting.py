@@ -26,7 +26,8 @@ def write_answers(
     out: Path,
     details: Path,
     jobs: int | None,
-) -> Predicted:
+) -> tuple[Predicted, bool]:
+    """With whether no scan failed, nor one of a scan's files."""
     description = model.description
     is_listed = is_table(str(source))
     rows = Listing.read(source).rows if is_listed else scan_row(source, values, description)
@@ -34,7 +35,8 @@ def write_answers(
         cases = prepare_cases(rows, description, details, jobs)
         table = answers(cases, predictor)
     write_table(table.assign(model_warning=" ".join(model.warnings)), out)
-    return Predicted(out, table, model.warnings, validate(cases, table, model, details))
+    predicted = Predicted(out, table, model.warnings, validate(cases, table, model, details))
+    return predicted, not predicted.failures and not cases.rows["reason"].count()
 
 
 def answers(cases: Cases, predictor: Predictor) -> pd.DataFrame:

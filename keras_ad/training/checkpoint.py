@@ -113,7 +113,7 @@ class Checkpoint(keras.callbacks.Callback):
 
 
 def _bytes(values: keras.Variable | np.ndarray) -> bytes:
-    return (values if isinstance(values, np.ndarray) else read(values)).tobytes()
+    return (read(values) if isinstance(values, keras.Variable) else values).tobytes()
 
 
 def _read_like(variable: keras.Variable, file: IO[bytes]) -> np.ndarray:

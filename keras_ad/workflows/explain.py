@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NewType
 
 from keras_ad.files import claimed
@@ -69,14 +70,20 @@ def explain(
     given = {name: count for name, count in counts.items() if count is not None}
     receipt = receipt_on_run(Explanation, finished, manifest, folder, shuffles, subjects, given)
 
-    @cache
-    def exhibits() -> list["Exhibit"]:
+    def make(target: Path) -> list["Exhibit"]:
         from keras_ad.workflows.explaining import explain_run
 
-        with claimed(folder):
-            return explain_run(finished, page, manifest, shuffles, subjects, given, jobs)
+        return explain_run(finished, target, manifest, shuffles, subjects, given, jobs)
 
-    if not (summary := receipt.result()):
-        summary = Explanation("\n\n".join(exhibit.as_text() for exhibit in exhibits()))
+    @cache
+    def make_aside() -> list["Exhibit"]:
+        with claimed(folder), TemporaryDirectory() as elsewhere:
+            return make(Path(elsewhere, PAGE))
+
+    with claimed(folder):
+        if summary := receipt.result():
+            return Explained(page, summary, make_aside)
+        exhibits = make(page)
+        summary = Explanation("\n\n".join(exhibit.as_text() for exhibit in exhibits))
         receipt.keep(summary, [f"{page.parent.name}/*"])
-    return Explained(page, summary, exhibits)
+    return Explained(page, summary, exhibits.copy)

@@ -38,7 +38,7 @@ def explain_run(
     if plan.settings.recipe == "best":
         exhibits = _of_evidence(run, plan, amount, subjects, jobs)
     elif plan.settings.kind.sees_slices:
-        exhibits = _of_slices(run, plan, amount, subjects, jobs)
+        exhibits = _of_slices(run, plan, amount, subjects, page.with_name(ARRAYS), jobs)
     else:
         exhibits = _of_attention(run, plan, shuffles, jobs)
     title = f"What the network of {run.folder.path.resolve().name} relies on"
@@ -105,7 +105,12 @@ def _of_attention(run: FinishedRun, plan: Plan, shuffles: int, jobs: int | None)
 
 
 def _of_slices(
-    run: FinishedRun, plan: Plan, amount: Amount, subjects: Sequence[str], jobs: int | None
+    run: FinishedRun,
+    plan: Plan,
+    amount: Amount,
+    subjects: Sequence[str],
+    arrays: Path,
+    jobs: int | None,
 ) -> list[Exhibit]:
     pending = PendingMaps.of(run, plan, amount, subjects)
     waiting = len(pending.waiting)
@@ -115,7 +120,7 @@ def _of_slices(
             f"Expect about {duration(pending.seconds(workers.count))}."
         )
         found = pending.finish(workers)
-    found.write(run.folder.explanation / ARRAYS, " ".join(scores.warnings(run.metrics)))
+    found.write(arrays, " ".join(scores.warnings(run.metrics)))
     return [
         *(map_figures.person_figure(found, subject) for subject in dict.fromkeys(subjects)),
         map_figures.gradcam_examples(found),

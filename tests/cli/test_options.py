@@ -25,7 +25,7 @@ def status(monkeypatch):
 def test_the_commands_with_long_work_take_a_scheduler():
     commands = get_command(app).commands
     taking = {name for name in commands if "scheduler" in [p.name for p in commands[name].params]}
-    assert taking == {"preprocess", "train", "run", "demo", "tune", "explain", "audit"}
+    assert taking == {"preprocess", "train", "run", "demo", "tune", "explain", "audit", "predict"}
 
 
 def test_options_beat_set_which_beats_the_file_and_all_runs_on_the_cluster(

@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from keras_ad.evaluation.auc import Auc, Estimate, independent_difference, paired_difference
+from keras_ad.evaluation.auc import Auc, independent_difference, paired_difference
 from keras_ad.evaluation.calibration import Calibration
+from keras_ad.evaluation.estimates import Estimate
 
 
 def table(labels, probabilities, repeat=1):

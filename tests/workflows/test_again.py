@@ -115,7 +115,9 @@ def test_commands_on_a_run_open_no_scan_again_and_are_never_stale(trained, sourc
     assert again[:2] == (explained, audited)
     assert (again[1].as_text(), again[2].as_text()) == (audited.as_text(), predicted.as_text())
     pd.testing.assert_frame_equal(again[2].table, predicted.table, check_exact=True)
+    written = explained.page.stat().st_mtime_ns
     assert again[0].exhibits[0] == explained.exhibits[0]
+    assert explained.page.stat().st_mtime_ns == written
 
     for output in (explained.page, audited.page, answers):
         output.unlink()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, ParamSpec
 
 from keras_ad.errors import InputError
-from keras_ad.evaluation.auc import ALPHA, Estimate, TooFewPeople
+from keras_ad.evaluation.estimates import ALPHA, Estimate, TooFewPeople
 
 Arguments = ParamSpec("Arguments")
 Verdict = Literal["fail", "warn", "pass"]

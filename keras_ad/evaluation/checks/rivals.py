@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from keras_ad.evaluation.auc import ALPHA, Auc, paired_difference
+from keras_ad.evaluation.auc import Auc, paired_difference
 from keras_ad.evaluation.checks.evidence import Evidence
 from keras_ad.evaluation.checks.findings import P_TO_FAIL, Answer, CannotCheck, Verdict
 from keras_ad.evaluation.checks.sides import on_both_sides
+from keras_ad.evaluation.estimates import ALPHA
 from keras_ad.evaluation.predictions import probability_columns
 
 BASELINES_IN_WORDS = {

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import pandas as pd
 
-from keras_ad.evaluation.auc import ALPHA, Auc, TooFewPeople, independent_difference
+from keras_ad.evaluation.auc import Auc, independent_difference
 from keras_ad.evaluation.checks.evidence import Evidence
 from keras_ad.evaluation.checks.findings import Answer, CannotCheck, Verdict, in_words, some_of
+from keras_ad.evaluation.estimates import ALPHA, TooFewPeople
 
 GROUPINGS = ("sex", "age", "cohort")
 

@@ -77,16 +77,18 @@ def slow_checks(
         return []
 
     pending: dict[str, PendingRun] = {}
+    failures = []
     for name, variant in plans.items():
         try:
             pending[name] = _pending(listing, variant, RunFolder(work / RETRAININGS[name].folder))
-        except InputError as error:
+        except InputError as error:  # Such as pretrained weights that are not at hand.
             findings.skip(name, str(error))
+            failures.append(f"{work / RETRAININGS[name].folder} was not trained. {error}")
     waiting = [each for each in pending.values() if each.folds_left or not _is_summed_up(each)]
     most = max(len(plan.folds) * disturbs, sum(each.folds_left for each in waiting), 1)
     with Workers(worker_count(jobs, plan.settings, most)) as workers:
         _state_cost(waiting, robustness_seconds(plan, workers.count) * disturbs, workers.count)
-        failures = train_runs(waiting, workers, "Training again")
+        failures += train_runs(waiting, workers, "Training again")
         if disturbs:
             failures += _check_robustness(findings, evidence, run, plan, workers)
     for name, each in pending.items():

@@ -52,6 +52,18 @@ def test_a_person_with_other_images_and_no_row_is_listed(convert):
     assert excluded == {"sub-02": "no T1w image"}
 
 
+def test_a_public_id_with_a_t1w_in_another_dataset_is_not_listed(tmp_path):
+    for name in (f"mri/{t1w('sub-OAS30001')}", "pet/sub-OAS30001/pet/sub-OAS30001_pet.nii.gz"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+        (tmp_path / name[:3] / "dataset_description.json").write_text("{}")
+    (tmp_path / "pet" / t1w("sub-OAS30002")).parent.mkdir(parents=True)
+    (tmp_path / "pet" / t1w("sub-OAS30002")).touch()
+    out = manifest([tmp_path / "mri", tmp_path / "pet"], tmp_path / "m.csv")
+    assert len(read_manifest(out)) == 2
+    assert read_exclusions(out).empty
+
+
 def test_sessions_bring_their_own_scores_and_days(convert):
     sessions = "session_id,age,MMS,cdr_global\nses-M000,n/a,29,0\nses-M024,72,21,1\nses-M036,73,9,2"
     rows, excluded = convert(

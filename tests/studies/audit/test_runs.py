@@ -66,6 +66,16 @@ def disturbed(monkeypatch):
     monkeypatch.setattr(retraining, "perturbed_predictions", predictions)
 
 
+def test_missing_weights_are_a_failure_and_are_looked_for_again(run, monkeypatch):
+    def missing(_):
+        raise InputError("There are no pretrained weights.")
+
+    monkeypatch.setattr("keras_ad.workflows.pending.require_weights", missing)
+    for _ in range(2):
+        assert "shuffled-labels was not trained. There are no" in audit(run).failures[0]
+    assert not (run / ".audited").exists()
+
+
 def test_retraining_states_its_cost_survives_a_failure_and_resumes(run, guessing, capsys):
     def one_fails(job):
         return Failure("Out of luck.") if job.folder.path.match("by-site/fold-2") else 0.5

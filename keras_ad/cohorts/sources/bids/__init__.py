@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from keras_ad.cohorts.identity import cohort_by_id
+from keras_ad.cohorts.identity import cohort_by_id, person_key
 from keras_ad.cohorts.manifest import exclusions
 from keras_ad.cohorts.sources.bids.keys import with_keys
 from keras_ad.cohorts.sources.bids.layout import NO_SESSION, Layout, take_layout
@@ -58,7 +58,10 @@ def _first_runs(images: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _without_rows(layout: Layout, rows: pd.DataFrame) -> pd.DataFrame:
     """The people who have only other images, and whom no table lists."""
     people = with_keys(layout.folders.assign(session=NO_SESSION, scan=layout.folders["subject"]))
-    return people[~people["person_key"].isin(rows["person_key"])]
+    # A public cohort's ID means one person in every dataset.
+    public = person_key(rows["subject"])[cohort_by_id(rows["subject"]).notna()]
+    is_elsewhere = person_key(people["subject"]).isin(public)
+    return people[~people["person_key"].isin(rows["person_key"]) & ~is_elsewhere]
 
 
 def _scanners(images: pd.Series) -> pd.DataFrame:
