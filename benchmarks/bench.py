@@ -23,7 +23,7 @@ GROUPS = {
     "vi-adim-fold": ("vit_fold:rows", 2),
     "smmt": ("smmt_step:rows", 2),
     "sparse": ("sparse_attention:rows", 5),
-    "ants": ("preprocessing:beside_ants", 3),
+    "ants": ("preprocessing:beside_ants", 5),
     "cores": ("preprocessing:by_cores", 3),
     "best": ("recipes:rows", 7),
     "tables": ("commands:tables", 1),

@@ -17,8 +17,6 @@ THREAD_VARIABLES = (
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
-# glibc would return each large array to the system, and fault the next one in page by page.
-KEEPING_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 def cores() -> int:
@@ -35,8 +33,6 @@ class Needs:
     """The user's `--jobs`."""
     most: int | None = None
     """How many jobs there are, if that is known."""
-    keeps_memory: bool = False
-    """Whether a worker holds on to what it has freed."""
 
     @property
     def limit(self) -> int | None:
@@ -69,11 +65,10 @@ class Machine:
 
     def shares(self, count: int, needs: Needs) -> list[dict[str, str]]:
         """The environment of each of that many workers."""
-        each = dict.fromkeys(THREAD_VARIABLES, str(max(1, self.cores // max(1, count))))
-        each |= KEEPING_MEMORY if needs.keeps_memory else {}
+        threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, self.cores // max(1, count))))
         if gpus := {"own": list(self.gpus), "none": [""], "any": []}[needs.gpu]:
-            return [each | {VISIBLE: gpus[number % len(gpus)]} for number in range(count)]
-        return [each] * count
+            return [threads | {VISIBLE: gpus[number % len(gpus)]} for number in range(count)]
+        return [threads] * count
 
 
 class JobCount(int):

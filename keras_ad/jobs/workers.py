@@ -119,6 +119,5 @@ def run_jobs(
 ) -> Iterator[tuple[Item, Result | Failure]]:
     """One batch of jobs that use no GPU, on workers that end with it."""
     needs = jobs.needs if isinstance(jobs, JobCount) else Needs(asked=jobs)
-    needs = replace(needs, gpu="none", most=len(items), keeps_memory=True)
-    with Workers(JobCount.of(needs, jobs)) as workers:
+    with Workers(JobCount.of(replace(needs, gpu="none", most=len(items)), jobs)) as workers:
         yield from workers.run(function, items)
