@@ -30,6 +30,7 @@ GROUPS = {
     "scale": ("scale:rows", 6),
     "small": ("commands:small", 5),
     "large": ("commands:large", 7),
+    "audit": ("commands:audit", 6),
     "demo": ("commands:demo", 5),
     "manifest": ("indexing:rows", 4),
     "search": ("search_memory:rows", 3),

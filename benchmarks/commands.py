@@ -1,5 +1,6 @@
 """Every command, its Python function, and the command again once it has finished."""
 
+import shutil
 import statistics
 import sys
 from collections.abc import Iterator
@@ -81,9 +82,14 @@ def both_ways(commands: list[Call], functions: list[Call], given: str) -> Iterat
     )
 
 
-def every_command(work: Path, people: int) -> Iterator[Row]:
+def cohort_and_config(work: Path, people: int) -> tuple[Path, Path]:
     cohort, config = cohorts.blocks(work / "cohort", people), work / "settings.toml"
     config.write_text(f"{cohorts.REDUCED}training.epochs = 3\nsearch.refine = false")
+    return cohort, config
+
+
+def every_command(work: Path, people: int) -> Iterator[Row]:
+    cohort, config = cohort_and_config(work, people)
     outs, given = (work / "command", work / "function"), f"{people} people"
     yield from both_ways(*(pipeline(cohort, config, out) for out in outs), given)
     served, called = (Call("serve", out / "model", cases=out / "cases", port=0) for out in outs)
@@ -102,6 +108,15 @@ def small(bench: Bench) -> Iterator[Row]:
 
 def large(bench: Bench) -> Iterator[Row]:
     yield from every_command(bench.work, 42 if bench.toy else 420)
+
+
+def audit(bench: Bench) -> Iterator[Row]:
+    for people in [42] if bench.toy else [42, 420]:
+        cohort, config = cohort_and_config(work := bench.work / str(people), people)
+        cost_of(*Call("train", cohort, out=work / "command", config=config).command())
+        shutil.copytree(work / "command", work / "function")
+        calls = ([Call("audit", work / way)] for way in ("command", "function"))
+        yield from both_ways(*calls, f"{people} people")
 
 
 def demo(bench: Bench) -> Iterator[Row]:
