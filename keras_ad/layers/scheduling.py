@@ -9,7 +9,6 @@ from functools import cache, partial
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from keras_ad.layers.tensors import Tensor
@@ -47,11 +46,3 @@ def items_in_hand() -> int:
 def after(*results: Tensor) -> AbstractContextManager[None]:
     """Start what is inside only once `results` exist. Left alone, all tiles would start at once."""
     return tf.control_dependencies(results) if ON_TENSORFLOW else nullcontext()
-
-
-def read(variable: keras.Variable) -> np.ndarray:
-    """In one operation. Keras's `numpy` takes two, which shows in hundreds of small variables."""
-    if not ON_TENSORFLOW:
-        return np.asarray(variable)
-    stored = variable.value
-    return np.asarray(tf.raw_ops.ReadVariableOp(resource=stored.handle, dtype=stored.dtype))

@@ -25,9 +25,8 @@ ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii
 def titled(title: str, exhibit: Shown) -> Shown:
     """Under a title such as "Table 3b. MRI only" or "Table IV. AUC". Its number names its files."""
     words = "_".join(re.findall(r"\w+", title.partition(".")[0].lower()))
-    words = re.sub(
-        rf"(?<=_)({'|'.join(ROMAN)})(?=b?$)", lambda roman: str(ROMAN.index(roman[0]) + 1), words
-    )
+    numeral = rf"(?<=_)({'|'.join(ROMAN)})(?=b?$)"
+    words = re.sub(numeral, lambda roman: str(ROMAN.index(roman[0]) + 1), words)
     name = re.sub(r"_(?=\d)", "", words)
     return replace(exhibit, name=name, title=title)
 

@@ -52,10 +52,8 @@ class Receipt(Generic[Result]):
     def keep(self, result: Result, patterns: Iterable[str], *elsewhere: Path) -> None:
         """`patterns` find the command's outputs in its folder."""
         found = (file for each in patterns for file in self._folder.glob(each) if file.is_file())
-        outputs = [
-            *(file.relative_to(self._folder) for file in found),
-            *map(Path.resolve, elsewhere),
-        ]
+        outputs = [file.relative_to(self._folder) for file in found]
+        outputs += map(Path.resolve, elsewhere)
         record = _Record(
             asked=self._asked,
             outputs=list(map(str, outputs)),

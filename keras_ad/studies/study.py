@@ -22,7 +22,8 @@ from keras_ad.studies.tuned import Tuned
 from keras_ad.training.cost import explaining_seconds, training_seconds
 from keras_ad.workflows.explain_folds import measure_importance
 from keras_ad.workflows.explain_slices import PendingMaps, seconds_to_map
-from keras_ad.workflows.pending import Listing, PendingRun, train_runs
+from keras_ad.workflows.pending import Listing, PendingRun
+from keras_ad.workflows.training import train_runs
 
 
 @dataclass

@@ -11,10 +11,11 @@ from zipfile import BadZipFile, ZipFile
 
 import keras
 import numpy as np
+import tensorflow as tf
 from pydantic import BaseModel, ValidationError
 
 from keras_ad.files import atomic, write_json
-from keras_ad.layers.scheduling import read
+from keras_ad.layers.scheduling import ON_TENSORFLOW
 from keras_ad.runs.energy import FoldEnergy, UnknownEnergy
 from keras_ad.runs.folder import versions
 from keras_ad.training.callbacks import EarlyStoppingAfter, History
@@ -113,7 +114,10 @@ class Checkpoint(keras.callbacks.Callback):
 
 
 def _bytes(values: keras.Variable | np.ndarray) -> bytes:
-    return (read(values) if isinstance(values, keras.Variable) else values).tobytes()
+    if ON_TENSORFLOW and isinstance(values, keras.Variable):
+        # Keras takes two operations to read one, which shows in hundreds of small variables.
+        values = tf.raw_ops.ReadVariableOp(resource=values.handle, dtype=values.dtype)
+    return np.asarray(values).tobytes()
 
 
 def _read_like(variable: keras.Variable, file: IO[bytes]) -> np.ndarray:

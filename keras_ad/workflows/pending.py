@@ -1,6 +1,5 @@
 """What a run writes before its folds are trained, and after."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -35,7 +34,7 @@ from keras_ad.runs.energy import energy_summary
 from keras_ad.runs.finished import FinishedRun
 from keras_ad.runs.folder import RunConfig, RunFolder, versions
 from keras_ad.settings.study import Settings
-from keras_ad.training.cross_validation import fold_jobs, fold_probabilities, train_folds
+from keras_ad.training.cross_validation import fold_jobs, fold_probabilities
 from keras_ad.training.job import FoldJob
 from keras_ad.training.weights import require_weights
 from keras_ad.workflows.describing import describe
@@ -154,26 +153,6 @@ class PendingRun:
             write_run_page(run, checks_with_images(evidence, plan.selection.rows, plan.alike))
         else:
             write_run_page(run, quick_checks(evidence))
-
-
-def train_runs(runs: Sequence[PendingRun], workers: Workers, title: str = "Training") -> list[str]:
-    """Each run is finished as soon as its folds are. Returns a sentence for each that failed."""
-    by_path, failures = {run.folder.path: run for run in runs}, []
-    to_come = {path: run.folds_left for path, run in by_path.items()}
-    for path, run in by_path.items():
-        run.begin()
-        if not to_come[path]:
-            run.finish()
-    jobs = [job for run in by_path.values() for job in run.jobs(workers)]
-    for job, failure in train_folds(jobs, workers, title):
-        path = job.folder.path.parent
-        if failure:
-            failures.append(f"Fold {job.number} of {path} failed. {failure.reason}")
-            continue
-        to_come[path] -= 1
-        if not to_come[path]:
-            by_path[path].finish()
-    return failures
 
 
 def remarks_on(plan: Plan) -> list[str]:

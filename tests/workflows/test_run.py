@@ -82,7 +82,7 @@ def test_a_refused_run_leaves_the_finished_one_its_manifest(
         with guessing():
             return list(train_folds(*arguments))
 
-    monkeypatch.setattr("keras_ad.workflows.pending.train_folds", guessed)
+    monkeypatch.setattr("keras_ad.workflows.training.train_folds", guessed)
     prepared = tmp_path / "run" / "preprocessed" / "manifest.csv"
     run(source, tmp_path / "run", settings=tiny())
     before = prepared.read_bytes()

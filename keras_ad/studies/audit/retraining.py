@@ -22,7 +22,8 @@ from keras_ad.studies.audit.neighbours import nearest_neighbour_gain
 from keras_ad.studies.robustness import perturbed_predictions, robustness_seconds
 from keras_ad.training.cost import training_seconds
 from keras_ad.training.resources import worker_count
-from keras_ad.workflows.pending import Listing, PendingRun, train_runs
+from keras_ad.workflows.pending import Listing, PendingRun
+from keras_ad.workflows.training import train_runs
 
 QUICK = "Left out by --quick."
 
