@@ -29,13 +29,13 @@ GROUPS = {
     "tables": ("commands:tables", 1),
     "scale": ("scale:rows", 6),
     "small": ("commands:small", 6),
-    "large": ("commands:large", 11),
+    "large": ("commands:large", 9),
     "audit": ("commands:audit", 6),
     "demo": ("commands:demo", 5),
     "manifest": ("indexing:rows", 4),
     "search": ("search_memory:rows", 3),
     "slice-maps": ("explaining:rows", 2),
-    "serving": ("serving:rows", 5),
+    "serving": ("serving:rows", 10),
 }
 
 
