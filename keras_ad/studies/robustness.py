@@ -43,11 +43,10 @@ def perturbed_predictions(
     folds = plan.first_repeat
     layouts = {fold: plan.crops.layout.only(plan.regions(fold)) for fold in folds}
     tested = {fold: plan.members(fold, "test")[["image", "voxel_hash"]] for fold in folds}
-    jobs, key = fold_jobs(run.folder, plan, workers), (CACHE_VERSION, run.config.data_fingerprint)
+    jobs = fold_jobs(run.folder, plan, workers, only=folds)
+    key = CACHE_VERSION, run.config.data_fingerprint
     predict = partial(_predict_perturbed, layouts, tested)
-    found = measure_folds(
-        "perturbed", "Perturbing images", predict, jobs[: len(folds)], workers, *key
-    )
+    found = measure_folds("perturbed", "Perturbing images", predict, jobs, workers, *key)
     return prediction_tables(plan, found)
 
 

@@ -36,7 +36,7 @@ def measure_runs(
 ) -> dict[str, Measured]:
     sizes = {}
     for title, (run, plan) in runs.items():  # One at a time, so that they do not slow each other.
-        first = fold_jobs(run.folder, plan, workers)[:1]
+        first = fold_jobs(run.folder, plan, workers, only=[1])
         found = measure_folds("size", f"Timing {title}", _measure, first, workers)[1]
         sizes[title] = Measured(**{name: value.item() for name, value in found.items()})
     return sizes

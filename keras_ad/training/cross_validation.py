@@ -13,9 +13,11 @@ from keras_ad.training.job import FoldJob, run_fold_job
 from keras_ad.training.resources import threads_of
 
 
-def fold_jobs(run: RunFolder, plan: Plan, workers: Workers) -> list[FoldJob]:
+def fold_jobs(
+    run: RunFolder, plan: Plan, workers: Workers, only: Sequence[int] = ()
+) -> list[FoldJob]:
     threads = threads_of(workers, plan.settings)
-    return [FoldJob.of(plan, fold, run.fold(fold), threads) for fold in plan.folds]
+    return [FoldJob.of(plan, fold, run.fold(fold), threads) for fold in only or plan.folds]
 
 
 def train_folds(

@@ -30,7 +30,7 @@ def measure_importance(run: FinishedRun, plan: Plan, shuffles: int, workers: Wor
 
 def measure_evidence(run: FinishedRun, plan: Plan, workers: Workers) -> dict[int, Arrays]:
     """By fold, for the first repeat."""
-    jobs = fold_jobs(run.folder, plan, workers)[: len(plan.first_repeat)]
+    jobs = fold_jobs(run.folder, plan, workers, only=plan.first_repeat)
     return measure_folds("evidence", "Explaining", _evidence, jobs, workers)
 
 
